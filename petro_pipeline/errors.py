@@ -1,0 +1,15 @@
+"""The one exception that is shown to users as a message rather than a traceback."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class PetroError(Exception):
+    """A problem that the user can fix. It says what was expected, what was found and what to do."""
+
+
+def suggestion(word: str, known: Iterable[str]) -> str:
+    """A sentence offering the nearest known word, or all of them when none is near."""
+    options = sorted(known)
+    nearest = difflib.get_close_matches(word, options, n=1, cutoff=0.6)
+    return f"Did you mean '{nearest[0]}'?" if nearest else f"Known: {', '.join(options)}."

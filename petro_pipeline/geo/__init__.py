@@ -1,0 +1,1 @@
+"""The grid and coordinate systems."""
