@@ -1,0 +1,1 @@
+"""Table declarations, versioned Parquet and the DuckDB catalog."""

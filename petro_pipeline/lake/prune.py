@@ -1,0 +1,30 @@
+"""The only code that deletes a stored version."""
+
+from collections import defaultdict
+
+from petro_pipeline import disk
+from petro_pipeline.lake.store import Store
+from petro_pipeline.lake.version import Version
+
+
+def prunable(store: Store, keep: int) -> list[Version]:
+    """Versions that are not current, not among a table's `keep` newest, and not needed by those that are."""
+    by_slot = defaultdict(list)
+    for version in store.versions():
+        by_slot[version.table, version.quarter].append(version)
+    waiting = [*store.currents().values()]
+    waiting += [version for versions in by_slot.values() for version in versions[::-1][:keep]]
+    stored = {version.folder: version for version in store.versions()}
+    while waiting:
+        version = stored.pop(waiting.pop().folder, None)  # type: ignore[assignment]
+        for name, needed in version.record["input_versions"].items() if version else ():
+            if needed and (folder := store.folder / "tables" / name / needed) in stored:
+                waiting.append(stored[folder])
+    return list(stored.values())
+
+
+def prune(store: Store, versions: list[Version]) -> None:
+    """Newest first, each in one move, so that an interrupted prune leaves no version without its inputs."""
+    for version in reversed(versions):
+        version.folder.rename(store.scratch / f"{version.table}-{version.quarter}-{version.id}")
+    disk.remove(store.checkpoints)

@@ -1,0 +1,109 @@
+"""One version of one table for one quarter: a folder that never changes once it is sealed."""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from petro_pipeline import disk
+from petro_pipeline.errors import PetroError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+DATA = "data.parquet"
+RECORD = "version.json"
+
+
+class DamagedFile(PetroError):
+    def __init__(self, path: Path) -> None:
+        super().__init__(
+            f"{path} is missing or damaged, so it was not read. Restore it from a backup; "
+            "`petro run` rebuilds it if it belongs to a current table."
+        )
+        self.path = path
+
+
+def version_id(recipe: dict[str, Any]) -> str:
+    return disk.digest(recipe)[:16]
+
+
+@dataclass(frozen=True)
+class Version:
+    folder: Path
+    record: dict[str, Any]
+
+    @classmethod
+    def read(cls, folder: Path) -> "Version":
+        try:
+            record = disk.read_json(folder / RECORD)
+            intact = record.pop("seal") == disk.digest(record)
+        except (FileNotFoundError, ValueError, KeyError):
+            intact = False
+        if not intact:
+            raise DamagedFile(folder / RECORD)
+        return cls(folder, record)
+
+    @classmethod
+    def seal(cls, folder: Path, recipe: dict[str, Any], **facts: Any) -> "Version":
+        """Describe a finished folder. The recipe is all that decides its content, and so gives its id."""
+        files = disk.digests_in(folder)
+        record = {
+            "id": version_id(recipe),
+            "recipe": recipe,
+            "files": files,
+            "content": disk.digest(files)[:16],
+            "created": datetime.now(UTC).isoformat(),
+            **facts,
+        }
+        disk.write_json(folder / RECORD, {**record, "seal": disk.digest(record)})
+        return cls.read(folder)
+
+    @property
+    def id(self) -> str:
+        return self.record["id"]
+
+    @property
+    def recipe(self) -> dict[str, Any]:
+        return self.record["recipe"]
+
+    @property
+    def table(self) -> str:
+        return self.recipe["table"]
+
+    @property
+    def quarter(self) -> str:
+        return self.recipe["quarter"]
+
+    @property
+    def content(self) -> str:
+        """Equal for two versions whose files are equal, however they were made."""
+        return self.record["content"]
+
+    @property
+    def rows(self) -> int:
+        return self.record["rows"]
+
+    @property
+    def place(self) -> str:
+        """Where it is stored, from the study's folder."""
+        return f"tables/{self.table}/{self.quarter}/{self.id}"
+
+    @property
+    def path(self) -> Path:
+        return self.folder / DATA
+
+    def verify(self, *, data_only: bool = False) -> None:
+        for name in [DATA] if data_only else self.record["files"]:
+            path = self.folder / name
+            if not path.is_file() or disk.file_digest(path) != self.record["files"][name]:
+                raise DamagedFile(path)
+
+    def frame(self, name: str = DATA) -> "pd.DataFrame":
+        """The table, or another Parquet file kept with it, without the quarter column."""
+        import pyarrow.parquet as pq
+
+        with pq.ParquetFile(self.folder / name) as file:
+            return file.read(
+                [column for column in file.schema_arrow.names if column != "quarter"]
+            ).to_pandas()
