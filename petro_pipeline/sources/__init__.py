@@ -1,0 +1,1 @@
+"""Users' files to clean, anonymized records and a ledger."""

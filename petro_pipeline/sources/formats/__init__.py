@@ -1,0 +1,77 @@
+"""A file of any supported format, as sheets."""
+
+import zipfile
+import zlib
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+import pyarrow as pa
+from python_calamine import CalamineError
+
+from petro_pipeline.errors import PetroError
+from petro_pipeline.sources.formats.delimited import open_delimited
+from petro_pipeline.sources.formats.json_records import open_json, open_json_lines
+from petro_pipeline.sources.formats.parquet import open_parquet
+from petro_pipeline.sources.formats.sheet import Sheet, Unreadable
+from petro_pipeline.sources.formats.workbook import open_workbook
+
+DELIMITED = (".csv", ".tsv", ".txt", ".tab")
+JSON_LINES = (".jsonl", ".ndjson")
+VECTOR = (".geojson", ".gpkg", ".shp", ".zip")
+SUFFIXES = (*DELIMITED, *JSON_LINES, *VECTOR, ".json", ".xlsx", ".parquet", ".pbf")
+
+
+def suffix_of(path: Path) -> str:
+    return Path(path.name.lower().removesuffix(".gz")).suffix
+
+
+@contextmanager
+def naming(label: str) -> Iterator[None]:
+    """Turn any failure to read a file into a message. A library's own words could quote a vehicle's id."""
+    try:
+        yield
+    except Unreadable as error:
+        raise PetroError(f"Cannot read {label}: {error}.") from None
+    except UnicodeError:
+        raise PetroError(
+            f'Cannot read {label} as text. Set its encoding, such as encoding = "gbk".'
+        ) from None
+    except PermissionError:
+        raise PetroError(f"Cannot read {label}: permission denied.") from None
+    except (
+        OSError,
+        EOFError,
+        RecursionError,
+        zlib.error,
+        zipfile.BadZipFile,
+        CalamineError,
+        pa.ArrowInvalid,
+    ):
+        raise PetroError(
+            f"Cannot read {label}: it is damaged, cut short, or not of the format that its name says."
+        ) from None
+
+
+def open_sheets(path: Path, encoding: str | None = None, wanted: Sequence[str] = ()) -> list[Sheet]:
+    """`wanted` are column names, by which a header is found below a title."""
+    suffix = suffix_of(path)
+    if suffix in DELIMITED:
+        return open_delimited(path, encoding, wanted)
+    if suffix in JSON_LINES:
+        return open_json_lines(path, encoding)
+    if suffix == ".json" and (sheets := open_json(path, encoding)) is not None:
+        return sheets
+    if suffix in (".json", *VECTOR):
+        from petro_pipeline.sources.formats.vector import open_vector
+
+        return open_vector(path)
+    if suffix == ".xlsx":
+        return open_workbook(path, wanted)
+    if suffix == ".parquet":
+        return open_parquet(path)
+    if suffix == ".pbf":
+        from petro_pipeline.sources.formats.osm import open_osm
+
+        return open_osm(path)
+    raise Unreadable(f"its name ends in none of {', '.join(SUFFIXES)}")

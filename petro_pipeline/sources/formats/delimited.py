@@ -1,0 +1,103 @@
+"""CSV and TSV."""
+
+import csv
+import io
+from collections.abc import Iterable, Iterator, Sequence
+from functools import reduce
+from itertools import chain, islice
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+from petro_pipeline.sources.formats import text
+from petro_pipeline.sources.formats.sheet import (
+    HEADER_WITHIN_ROWS,
+    MAX_LINE_BYTES,
+    Batch,
+    Sheet,
+    Unreadable,
+    batches_of,
+    find_header,
+)
+
+DELIMITERS = ("\t", ";", ",", "|")
+csv.field_size_limit(2 * MAX_LINE_BYTES)
+
+
+def _rows(blocks: Iterable[str], delimiter: str, line: int) -> Iterator[tuple[int, list[str]]]:
+    """Rows with the line that each starts on, given the number of the first line."""
+    ended = []
+
+    def lines() -> Iterator[str]:
+        for block in blocks:
+            yield from io.StringIO(block)
+        ended.append(True)
+
+    reader = csv.reader(lines(), delimiter=delimiter, skipinitialspace=True)
+    start = line
+    unclosed = "line {:,} opens a quotation mark that is never closed. Close or remove it"
+    try:
+        for row in reader:
+            # A field that swallows whole rows has lost its closing mark, and would hide them silently.
+            swallowed = reader.line_num + line - start > 1 and any(
+                cell.count("\n") and cell.count(delimiter) >= max(len(row) - 1, 2) * cell.count("\n")
+                for cell in row
+            )
+            if ended or swallowed:
+                raise Unreadable(unclosed.format(start))
+            yield start, row
+            start = line + reader.line_num
+    except csv.Error:
+        raise Unreadable(unclosed.format(start)) from None
+
+
+def _plain_block(block: str, delimiter: str, width: int, take: Sequence[int]) -> list[pa.Array] | None:
+    """The columns of a block with one full row on every line, which Arrow reads ten times faster."""
+    names = [str(n) for n in range(width)]
+    wanted = [names[n] for n in sorted(set(take))]
+    try:
+        table = pyarrow.csv.read_csv(
+            pa.BufferReader(block.encode()),
+            pyarrow.csv.ReadOptions(column_names=names, block_size=4 * MAX_LINE_BYTES),
+            pyarrow.csv.ParseOptions(delimiter=delimiter, ignore_empty_lines=False, quote_char=False),
+            pyarrow.csv.ConvertOptions(
+                include_columns=wanted, column_types=dict.fromkeys(wanted, pa.string())
+            ),
+        )
+    except pa.ArrowInvalid:
+        return None
+    blank = reduce(pc.and_, (pc.equal(pc.ascii_trim_whitespace(column), "") for column in table.columns[:2]))
+    return None if pc.any(blank).as_py() else [table[names[n]].combine_chunks() for n in take]
+
+
+def open_delimited(path: Path, encoding: str | None, wanted: Sequence[str]) -> list[Sheet]:
+    encoding = encoding or text.encoding_of(path)
+    top = list(islice(io.StringIO(next(text.blocks(path, encoding, MAX_LINE_BYTES), "")), HEADER_WITHIN_ROWS))
+    readings = []
+    for delimiter in DELIMITERS:
+        reader = csv.reader(top, delimiter=delimiter, skipinitialspace=True)
+        rows = [(row, reader.line_num) for row in reader] or [([], 0)]
+        position, evidence = find_header([row for row, _ in rows], wanted)
+        readings.append((evidence, delimiter, *rows[position]))
+    _, delimiter, header, header_lines = max(readings, key=lambda reading: reading[0])
+
+    def read(take: Sequence[int]) -> Iterator[Batch]:
+        blocks = text.blocks(path, encoding)
+        first = next(blocks, "").split("\n", header_lines)[header_lines:]
+        body, line = chain(first, blocks), header_lines + 1
+        # A separator at the end of the header adds no column.
+        width = max((n + 1 for n, name in enumerate(header) if name.strip()), default=0)
+        for block in body:
+            if '"' in block:
+                yield from batches_of(_rows(chain([block], body), delimiter, line), width, take)
+            elif columns := width == len(header) and _plain_block(block, delimiter, width, take):
+                size = len(columns[0])
+                yield Batch(columns, np.arange(line, line + size), np.zeros(size, bool))
+            else:
+                yield from batches_of(_rows([block], delimiter, line), width, take)
+            line += block.count("\n")
+
+    return [Sheet([name.strip() for name in header], read, delimiter=delimiter)]

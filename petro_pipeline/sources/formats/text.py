@@ -1,0 +1,52 @@
+"""A text file, packed or not, as blocks of whole lines."""
+
+import gzip
+from collections.abc import Iterator
+from io import BufferedIOBase
+from pathlib import Path
+
+import charset_normalizer
+
+from petro_pipeline.sources.formats.sheet import MAX_LINE_BYTES, Unreadable
+
+ENCODINGS = ["utf_8", "utf_16", "gb18030", "cp1252"]
+BLOCK = 2**23
+MAX_PACKING_RATIO = 200
+"""A gzip file may unpack to this many times its size, once it is past its first 256 MB."""
+
+
+def _packed(path: Path) -> bool:
+    return path.suffix.lower() == ".gz"
+
+
+def encoding_of(path: Path) -> str:
+    file: BufferedIOBase
+    with gzip.open(path) if _packed(path) else path.open("rb") as file:
+        sample = file.read(BLOCK)
+    if len(sample) == BLOCK:
+        sample = sample[: sample.rfind(b"\n") + 1 + (sample[:2] == b"\xff\xfe")] or sample
+    match = charset_normalizer.from_bytes(sample, cp_isolation=ENCODINGS, threshold=1.0).best()
+    if match is None:
+        raise Unreadable("it is not text in UTF-8, UTF-16, GBK or Windows-1252. Set encoding")
+    return match.encoding
+
+
+def blocks(path: Path, encoding: str, size: int = BLOCK, *, lines: bool = True) -> Iterator[str]:
+    """With `lines`, each block ends at a line's end, and every line ends in a bare line feed."""
+    most = max(2**28, MAX_PACKING_RATIO * path.stat().st_size)
+    read = 0
+    with (gzip.open if _packed(path) else open)(path, "rt", encoding=encoding) as file:
+        while block := file.read(size):
+            if lines:
+                block += file.readline(MAX_LINE_BYTES)
+                stride = MAX_LINE_BYTES // 2
+                for start in range(0, len(block) - MAX_LINE_BYTES, stride):
+                    if block.find("\n", start, start + MAX_LINE_BYTES) < 0:
+                        raise Unreadable(f"it has a line over the limit of {MAX_LINE_BYTES:,} characters")
+            yield block if read else block.removeprefix("\ufeff")
+            read += len(block)
+            if read > most:
+                raise Unreadable(
+                    f"it unpacks to over {MAX_PACKING_RATIO} times its size, which is the limit. "
+                    "If it is real data, unpack it first"
+                )

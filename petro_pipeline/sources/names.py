@@ -1,0 +1,65 @@
+"""What people call our columns, and what a column's name says about its unit."""
+
+import re
+import unicodedata
+
+# In order of preference. These are offered by `petro init`; reading uses only the study's own mapping.
+SYNONYMS = {
+    "station_id": "station_id, site_id, location_id, station_code, station_no, charging_station_id, station, "
+    "station_name, site, location, cp_id, charge_point_id, 充电站编号, 充电站id, 充电站编码, 站点编号, 站点id, "
+    "场站编号, 场站id, 电站编号, 电站id, 站编号, 充电站名称, 站点名称, 场站名称, 电站名称, 充电站",
+    "candidate_id": "candidate_id, candidate, 候选点编号, 候选编号",
+    "lon": "lon, longitude, lng, long, station_longitude, station_lng, x, easting, 经度",
+    "lat": "lat, latitude, station_latitude, station_lat, y, northing, 纬度",
+    "name": "name, station_name, site_name, 名称, 充电站名称, 站点名称, 场站名称, 电站名称",
+    "ports": "ports, num_ports, number_of_ports, port_count, connectors, plugs, 充电枪数量, 枪数, 充电枪数",
+    "power_kw": "power_kw, rated_power_kw, max_power_kw, power_level_kw, rated_power, 额定功率, 额定功率kw",
+    "opened": "opened, open_date, opening_date, operational_date, commissioned, 投运日期, 投运时间, 开业日期",
+    "start": "start, session_start, start_date_time, start_datetime, start_time, started_at, start_date, "
+    "plug_in_time, connection_time, arrival, 充电开始时间, 开始时间, 开始充电时间, 开始日期",
+    "end": "end, session_end, end_date_time, end_datetime, end_time, ended_at, stop_time, end_date, "
+    "plug_out_time, disconnect_time, departure, 充电结束时间, 结束时间, 结束充电时间, 结束日期",
+    "duration": "duration, total_duration_hh_mm_ss, duration_s, duration_sec, duration_seconds, duration_min, "
+    "duration_minutes, duration_h, duration_hours, stay_min, 充电时长, 充电时长分钟, 充电时长秒, 充电时长小时",
+    "energy_kwh": "energy_kwh, total_kwh, kwh, total_energy, energy_wh, energy, kwh_delivered, total_volume, "
+    "volume, wh, 充电量, 充电电量, 电量, 充电量kwh, 充电电量kwh, 电量kwh, 充电量度, 充电电量度, 总电量",
+    "charging_hours": "charging_hours, total_duration, total_hours, hours",
+    "sessions": "sessions, session_count, number_of_sessions, 充电次数, 订单数",
+    "session_id": "session_id, transaction_id, plug_in_event_id, charging_event, cdr_id, order_id, session, "
+    "订单号, 订单编号, 充电订单号, 流水号",
+    "port_id": "port_id, port_number, evse_uid, evse_id, charger_id, connector_id, connector, port, "
+    "充电枪编号, 枪编号, 枪号, 充电桩编号, 桩编号",
+    "vehicle_id": "vehicle_id, vin, vehicle, car_id, car, vehicle_num, plate, licence_plate, license_plate, "
+    "device_id, taxi_id, user_id, driver_id, 车辆编号, 车辆id, 车架号, 车牌号, 车牌, vin码, 车辆vin, 用户id",
+    "charging_fee": "charging_fee, electricity_fee, energy_fee, fee, 电费, 充电电费, 电费元, 充电费",
+    "service_fee": "service_fee, 服务费, 充电服务费, 服务费元",
+    "wait_min": "wait_min",
+    "distance_km": "distance_km",
+    "time": "time, timestamp, datetime, date_time, gps_time, recorded_at, 时间, 数据时间, 采集时间, 定位时间",
+    "soc": "soc, state_of_charge, soc_percent, soc_pct, battery_level, 剩余电量, 荷电状态, 电池电量",
+    "category": "category, type, amenity, fclass, kind, poi_type, 类别, 类型, 大类",
+    "cost": "cost, build_cost, capex, 成本, 投资, 造价",
+}
+
+UNIT_WORDS = {
+    "seconds": r"\b(s|secs?|seconds?)\b|秒",
+    "minutes": r"\b(mins?|minutes?)\b|分",
+    "hours": r"\b(h|hrs?|hours?)\b|小时",
+    "Wh": r"(?<!\bk )\bwh\b|(?<!千)瓦时",
+    "W": r"(?<!\bk )\b(w|watts?)\b",
+}
+
+
+def plain(name: str) -> str:
+    """A column's name without case, spaces or punctuation."""
+    return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", name).casefold())
+
+
+def synonyms(ours: str) -> list[str]:
+    return [plain(name) for name in SYNONYMS.get(ours, ours).split(",")]
+
+
+def unit_in(name: str, *units: str) -> str | None:
+    """Which of the units a name such as "Stay (min)" or "energyWh" gives."""
+    words = re.sub(r"_|(?<=[a-z])(?=[A-Z])", " ", unicodedata.normalize("NFKC", name)).casefold()
+    return next((unit for unit in units if re.search(UNIT_WORDS[unit], words)), None)

@@ -1,0 +1,77 @@
+"""Text and numbers as people write them. An empty value becomes null, and nonsense becomes NaN."""
+
+from collections.abc import Callable
+from contextlib import suppress
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+NO_VALUE = pa.array(["na", "n/a", "#n/a", "null", "none", "-", "--", "—", "\\n"])
+AMBIGUOUS = r"^[+-]?[1-9]\d{0,2}[.,]\d{3}$"
+NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
+DECORATION = r"(?i)^(\p{Sc}|rmb|eur|usd|gbp)|(\p{Sc}|%|°|kwh|kw|元|度|eur|usd|gbp)$|[\s\p{Z}'’]"
+
+
+def _only_decimal(mark: str) -> str:
+    """The pattern of a number that can be read only with this decimal mark."""
+    decimal, group = f"[{mark}]", "[,]" if mark == "." else "[.]"
+    grouped = rf"\d{{1,3}}({group}\d{{3}})"
+    forms = (
+        rf"\d*{decimal}(\d{{1,2}}|\d{{4,}})([eE][+-]?\d+)?",
+        rf"(0|\d{{4,}})?{decimal}\d+",
+        rf"{grouped}+{decimal}\d+",
+        rf"{grouped}{{2,}}",
+    )
+    return rf"^[+-]?({'|'.join(forms)})$"
+
+
+def as_text(column: pa.Array) -> pa.Array:
+    """Trimmed text. A whole number that was stored as a float loses its ".0"."""
+    if pa.types.is_floating(column.type):
+        whole = pc.and_(pc.equal(pc.floor(column), column), pc.less(pc.abs(column), 2.0**53))
+        digits = pc.if_else(whole, column, None).cast(pa.int64()).cast(pa.string())
+        column = pc.if_else(pc.is_nan(column), None, pc.coalesce(digits, column.cast(pa.string())))
+    text = pc.utf8_trim_whitespace(column.cast(pa.string()))
+    empty = pc.equal(pc.binary_length(text), 0)
+    return pc.if_else(empty, None, text) if pc.any(empty).as_py() else text
+
+
+def _bare(text: pa.Array) -> pa.Array:
+    text = pc.if_else(pc.is_in(pc.utf8_lower(text), NO_VALUE), None, text)
+    return pc.replace_substring_regex(pc.replace_substring(text, "−", "-"), DECORATION, "")
+
+
+def decimal_mark_in(column: pa.Array) -> str | None:
+    """The decimal mark that a column's unambiguous values show, if they do."""
+    text = _bare(as_text(column))
+    points, commas = (
+        pc.sum(pc.match_substring_regex(text, _only_decimal(mark))).as_py() or 0 for mark in ".,"
+    )
+    return None if points == commas else "." if points > commas else ","
+
+
+def as_numbers(column: pa.Array, settle: Callable[[str], str]) -> pa.Array:
+    """`settle` is given a value such as 1,234 and returns the decimal mark."""
+    if (
+        pa.types.is_floating(column.type)
+        or pa.types.is_integer(column.type)
+        or pa.types.is_decimal(column.type)
+    ):
+        return column.cast(pa.float64(), safe=False)
+    text = as_text(column)
+    with suppress(pa.ArrowInvalid):
+        numbers = text.cast(pa.float64())
+        if not pc.any(pc.match_substring_regex(text, AMBIGUOUS)).as_py():
+            return numbers
+    text = _bare(text)
+    comma = pc.match_substring_regex(text, _only_decimal(","))
+    point = pc.match_substring_regex(text, _only_decimal("."))
+    ambiguous = pc.match_substring_regex(text, AMBIGUOUS)
+    if pc.any(ambiguous).as_py():
+        if settle(text.filter(ambiguous)[0].as_py()) == ",":
+            comma = pc.or_(comma, ambiguous)
+        else:
+            point = pc.or_(point, ambiguous)
+    text = pc.if_else(point, pc.replace_substring(text, ",", ""), text)
+    text = pc.if_else(comma, pc.replace_substring(pc.replace_substring(text, ".", ""), ",", "."), text)
+    return pc.if_else(pc.match_substring_regex(text, NUMBER), text, "nan").cast(pa.float64())

@@ -1,0 +1,209 @@
+"""Dates, times and durations as people write them. What cannot be read becomes null."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from datetime import date, datetime, timedelta
+from typing import Any
+from zoneinfo import ZoneInfo
+
+import dateutil.parser
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from petro_pipeline.sources.numbers import as_text
+
+NAIVE, INSTANT = pa.timestamp("us"), pa.timestamp("us", "UTC")
+SECOND = 1_000_000
+EARLIEST, LATEST = datetime(2000, 1, 1), datetime(2100, 1, 1)
+SPREADSHEET_EPOCH_DAYS = 25_569
+PARTS = (
+    r"(?i)^(?P<date>.*?)[T\s,_]*(?:(?P<half_before>上午|下午)?\s*(?P<hour>[01]?\d|2[0-4]):(?P<minute>[0-5]\d)"
+    r"(?::(?P<second>[0-5]\d(?:[.,]\d+)?))?[\s\p{Z}]*(?:(?P<half>[ap])\.?m\.?)?\s*"
+    r"(?P<zone>(?:UTC|GMT)?\s*[+-]\d\d?(?::?\d\d)?|[A-Z]{1,5})?)?$"
+)
+COMPACT = r"^(20\d\d)([01]\d)([0-3]\d)[T ]?(\d\d)(\d\d)(\d\d)((?:\.\d+)?(?:Z|[+-][\d:]+)?)$"
+YEAR_FIRST = re.compile(r"(\d{4})\s*[-/.年]\s*(\d\d?)\s*[-/.月]\s*(\d\d?)日?|(\d{4})(\d\d)(\d\d)")
+YEAR_LAST = re.compile(r"(\d\d?)([-/.]) ?(\d\d?)\2 ?(\d{4}|\d\d)\.?")
+
+
+def _day(year: int, month: int, day: int) -> date | None:
+    try:
+        found = date(year + 2000 if year < 100 else year, month, day)
+    except ValueError:
+        return None
+    return found if EARLIEST.year <= found.year < LATEST.year else None
+
+
+def readings(text: str) -> dict[str, date | None]:
+    """The day that a date means under each order that it could be in; "" where its order is plain."""
+    if match := YEAR_FIRST.fullmatch(text):
+        return {"": _day(*(int(part) for part in match.groups() if part))}
+    if match := YEAR_LAST.fullmatch(text):
+        first, mark, second, last = int(match[1]), match[2], int(match[3]), int(match[4])
+        if mark == "." and second <= 12:
+            # Wherever dates are written with dots, the day comes first.
+            return {"": _day(last, second, first), "mdy": _day(last, first, second)}
+        orders = {"dmy": _day(last, second, first), "mdy": _day(last, first, second)}
+        return orders | ({"ymd": _day(first, second, last)} if mark == "-" and last < 100 else {})
+    if re.search("[a-zA-Z]{3}", text) and len(re.findall(r"\d+", text)) == 2:
+        with suppress(ValueError, OverflowError):
+            named = dateutil.parser.parse(text, dayfirst=True, ignoretz=True)
+            return {"": _day(named.year, named.month, named.day)}
+    return {"": None}
+
+
+def joined(columns: Sequence[pa.Array]) -> pa.Array:
+    """A date, a time and perhaps a zone from separate columns, as one text."""
+    if len(columns) == 1:
+        return columns[0]
+    day, *rest = (as_text(column) for column in columns)
+    # Spreadsheets pad a date with midnight, and a time with a dummy date.
+    rest[0] = pc.replace_substring_regex(rest[0], r"^\d{4}-\d\d-\d\d[T ]", "")
+    bare = pc.replace_substring_regex(day, r"(?i)[T ]+(0?0:00(:00(\.0+)?)?Z?|12:00(:00)? ?am)$", "")
+    day = pc.if_else(pc.match_substring_regex(rest[0], r"^\d"), bare, day)
+    return pc.binary_join_element_wise(day, *rest, " ")
+
+
+def _parts(column: pa.Array) -> pa.StructArray:
+    text = pc.replace_substring_regex(as_text(column), COMPACT, r"\1-\2-\3 \4:\5:\6\7")
+    return pc.extract_regex(text, PARTS)
+
+
+def order_evidence(column: pa.Array) -> Counter[str]:
+    """For each order, the rows that can be read in it and in no other."""
+    evidence: Counter[str] = Counter()
+    for entry in pc.value_counts(pc.struct_field(_parts(column), "date").drop_null()).to_pylist():
+        possible = [order for order, day in readings(entry["values"]).items() if day]
+        if len(possible) == 1 and possible != [""]:
+            evidence[possible[0]] += entry["counts"]
+    return evidence
+
+
+def _each(column: pa.Array, convert: Callable[[str], Any]) -> np.ndarray:
+    """Convert each distinct text once, to a float or NaN."""
+    coded = column.fill_null("").dictionary_encode()
+    return np.array([convert(text) for text in coded.dictionary.to_pylist()], float)[coded.indices.to_numpy()]
+
+
+def _offset_seconds(zone: str, timezone: str) -> float:
+    """NaN for a time with no zone, and infinity for one whose zone is unknown."""
+    if match := re.fullmatch(r"(?:UTC|GMT)?\s*([+-])(\d\d?):?(\d\d)?", zone.upper()):
+        return int(match[1] + "1") * (int(match[2]) * 3600 + int(match[3] or 0) * 60)
+    seasons = [datetime(2024, month, 1, tzinfo=ZoneInfo(timezone)) for month in (1, 7)]
+    known = {season.tzname(): (season.utcoffset() or timedelta()).total_seconds() for season in seasons}
+    return {**known, "": np.nan, "Z": 0, "UTC": 0, "GMT": 0}.get(zone.upper(), np.inf)
+
+
+def _from_number(value: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Microseconds and zone offset, from epoch times of any precision or a spreadsheet's day numbers."""
+    micros = np.select(
+        [value < 1e5, value < 1e11, value < 1e14, value < 1e17],
+        [np.round((value - SPREADSHEET_EPOCH_DAYS) * 86400) * SECOND, value * SECOND, value * 1000, value],
+        value / 1000,
+    )
+    return micros, np.where(value < 1e5, np.nan, 0)
+
+
+def _from_text(
+    column: pa.Array, timezone: str, order: str | None, settle: Callable[[str], str]
+) -> tuple[np.ndarray, np.ndarray]:
+    def midnight(text: str) -> float:
+        days = readings(text)
+        possible = {day for day in days.values() if day}
+        if order in days or "" in days:
+            day = days[order if order in days else ""]
+        else:
+            day = days.get(settle(text)) if len(possible) > 1 else next(iter(possible), None)
+        return (day - date(1970, 1, 1)).days * 86400 if day else np.nan
+
+    parts = _parts(column)
+    field = {name.name: pc.struct_field(parts, name.name) for name in parts.type}
+    hour, minute, second = (
+        _each(field[name], lambda text: float(text.replace(",", ".") or 0))
+        for name in ("hour", "minute", "second")
+    )
+    half = pc.binary_join_element_wise(field["half"], field["half_before"], "")
+    added = _each(half, lambda text: {"a": 0, "上午": 0, "p": 12, "下午": 12}.get(text.lower(), np.nan))
+    hour = np.where(np.isnan(added), hour, hour % 12 + added)
+    micros = (_each(field["date"], midnight) + hour * 3600 + minute * 60) * SECOND + np.round(second * SECOND)
+    offset = _each(field["zone"], lambda zone: _offset_seconds(zone, timezone))
+    numeric = pc.match_substring_regex(field["date"], r"^(\d{5}|\d{9,19})([.,]\d+)?$")
+    if pc.any(numeric).as_py():
+        value = pc.replace_substring(pc.if_else(numeric, field["date"], None), ",", ".").cast(pa.float64())
+        mask = numeric.fill_null(False).to_numpy(zero_copy_only=False)
+        micros[mask], offset[mask] = _from_number(value.to_numpy(zero_copy_only=False)[mask])
+    return micros, offset
+
+
+def _plausible(times: pa.Array) -> pa.Array:
+    bounds = [pa.scalar(bound, NAIVE).cast(times.type) for bound in (EARLIEST, LATEST)]
+    return pc.if_else(pc.and_(pc.greater_equal(times, bounds[0]), pc.less(times, bounds[1])), times, None)
+
+
+def _stamps(micros: np.ndarray, kind: pa.DataType) -> pa.Array:
+    usable = np.abs(micros) < 1e17
+    return _plausible(pa.array(np.where(usable, micros, 0).astype(np.int64), mask=~usable).cast(kind))
+
+
+def as_instants(
+    column: pa.Array,
+    timezone: str,
+    order: str | None,
+    settle: Callable[[str], str],
+    *,
+    repeat: str = "earliest",
+) -> pa.Array:
+    """UTC instants. `settle` is given a date such as 01/02/2024 and returns its order.
+
+    `repeat` picks the earliest or latest meaning of a local time in the hour that the clocks repeat.
+    """
+
+    def from_local(naive: pa.Array) -> pa.Array:
+        return pc.assume_timezone(naive, timezone, ambiguous=repeat, nonexistent="latest").cast(INSTANT)
+
+    if pa.types.is_timestamp(column.type) and column.type.tz:
+        return _plausible(column.cast(INSTANT, safe=False))
+    if pa.types.is_timestamp(column.type) or pa.types.is_date(column.type):
+        return from_local(_plausible(column.cast(NAIVE, safe=False)))
+    if pa.types.is_string(column.type):
+        with suppress(pa.ArrowInvalid):
+            return from_local(_plausible(column.cast(NAIVE)))
+        with suppress(pa.ArrowInvalid):
+            return _plausible(column.cast(INSTANT))
+    value = np.array([0.0])
+    with suppress(pa.ArrowInvalid, pa.ArrowNotImplementedError):
+        value = column.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
+    # Below a billion, or from 2e13 to 3e13, digits are more likely to spell a date: 20230713103000.
+    if ((value > 1e9) & ((value < 2e13) | (value > 3e13))).all():
+        micros, offset = _from_number(value)
+    else:
+        micros, offset = _from_text(column, timezone, order, settle)
+    local = from_local(_stamps(np.where(np.isnan(offset), micros, np.nan), NAIVE))
+    return pc.coalesce(local, _stamps(micros - offset * SECOND, INSTANT))
+
+
+def spelled_seconds(column: pa.Array) -> np.ndarray:
+    """Seconds from 1:30:00, 1:30, 90 min, 1h 30m or PT1H30M. NaN for a bare number, which needs a unit."""
+
+    def seconds(text: str) -> float:
+        if match := re.fullmatch(r"(\d+):([0-5]?\d)(?::([0-5]?\d(?:\.\d+)?))?", text):
+            return int(match[1]) * 3600 + int(match[2]) * 60 + float(match[3] or 0)
+        for chinese, unit in (("小时", "h"), ("时", "h"), ("分钟", "min"), ("分", "min"), ("秒", "s")):
+            text = text.replace(chinese, unit)
+        with suppress(ValueError, OverflowError):
+            if (
+                re.search("[a-zA-Z]", text)
+                and (span := pd.Timedelta(re.sub(r"(?<=\d),(?=\d)", ".", text))) is not pd.NaT
+            ):
+                return span.total_seconds()
+        return np.nan
+
+    if pa.types.is_duration(column.type):
+        return column.cast(pa.duration("us"), safe=False).to_numpy(zero_copy_only=False) / np.timedelta64(
+            1, "s"
+        )
+    return _each(as_text(column), seconds)

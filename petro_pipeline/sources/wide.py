@@ -1,0 +1,64 @@
+"""Wide meter files, with time in the first column and then a column for each station, read as long ones."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pyarrow as pa
+
+from petro_pipeline.errors import PetroError
+from petro_pipeline.quarters import Quarter
+from petro_pipeline.source_settings import MEASURES, Meters
+from petro_pipeline.sources import files
+from petro_pipeline.sources.formats import naming
+from petro_pipeline.sources.formats.sheet import Batch
+from petro_pipeline.sources.names import plain
+from petro_pipeline.sources.reader import Opened, Reader
+from petro_pipeline.study import Study
+
+DATE_AND_TIME = (["date", "time"], ["日期", "时间"])
+
+
+class WideReader(Reader):
+    def __init__(self, study: Study, meters: Meters, quarter: Quarter | None) -> None:
+        named = [(measure, paths) for measure in MEASURES if (paths := getattr(meters, measure))]
+        found = [
+            (measure, path)
+            for measure, paths in named
+            for path in files.find(study, "meters", paths, quarter)
+        ]
+        super().__init__("meters", meters, study.timezone, [path for _, path in found])
+        self.measures = [measure for measure, _ in found]
+
+    def all_opened(self) -> Iterator[Opened]:
+        for measure, path, label in zip(self.measures, self.paths, files.labels(self.paths), strict=True):
+            sheets = self.sheets_of(path, label, [])
+            for sheet in sheets:
+                timed = [0, 1] if [plain(name) for name in sheet.header[:2]] in DATE_AND_TIME else [0]
+                stations = [n for n, name in enumerate(sheet.header) if name and n not in timed]
+                where = f"{label}, sheet {sheet.name}" if len(sheets) > 1 else label
+                if stations:
+                    yield Opened(sheet, path, where, {"time": timed, measure: stations})
+                elif len(sheets) == 1:
+                    raise PetroError(
+                        f"{label} should have time in its first column and then a column a station."
+                    )
+
+    def batches(self) -> Iterator[pa.RecordBatch]:
+        for opened in self.all_opened():
+            (_, timed), (measure, stations) = opened.columns.items()
+            ids = pa.array([opened.sheet.header[n] for n in stations])
+            if len(ids.unique()) < len(ids):
+                raise PetroError(f"{opened.label} has two columns for one station. Remove or rename one.")
+            self.labels.append(opened.label)
+            self.present.add(measure)
+            with naming(opened.label):
+                for batch in opened.sheet.read(timed + stations):
+                    row = np.tile(np.arange(len(batch.lines)), len(stations))
+                    cells = batch.columns[len(timed) :]
+                    if len({column.type for column in cells}) > 1:
+                        cells = [column.cast(pa.string()) for column in cells]
+                    when = self.convert(opened, {"time": batch.columns[: len(timed)]})
+                    typed = {name: column.take(row) for name, column in when.items()}
+                    typed |= self.convert(opened, {measure: [pa.concat_arrays(cells)]})
+                    typed["station_id"] = ids.take(np.repeat(np.arange(len(stations)), len(batch.lines)))
+                    yield self.assemble(typed, Batch([], batch.lines[row], batch.malformed[row]))
