@@ -1,0 +1,1 @@
+"""Clean records to daily features, in SQL."""

@@ -1,0 +1,24 @@
+"""Visits to chargers, found in the traces."""
+
+from functools import partial
+from pathlib import Path
+
+import pandas as pd
+import pyarrow as pa
+
+from petro_pipeline.features.shards import Shard, shards_of
+from petro_pipeline.lake.database import run_script
+from petro_pipeline.workers import Workers
+
+
+def _visits_in(shard: Shard, sessions: Path, stations: pd.DataFrame) -> pa.Table:
+    with shard.connect({"sessions": sessions}, stations=stations) as database:
+        return run_script(database, Path(__file__).with_name("visits.sql")).to_arrow_table()
+
+
+def find_visits(
+    traces: Path, sessions: Path, stations: pd.DataFrame, scratch: Path, workers: Workers
+) -> list[pa.Table]:
+    places = stations[["station_id", "lon", "lat"]]
+    pieces = [partial(_visits_in, shard, sessions, places) for shard in shards_of(traces, scratch)]
+    return workers.map("finding visits", pieces)

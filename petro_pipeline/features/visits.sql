@@ -1,0 +1,124 @@
+-- One shard of vehicles. A rest is a run of fixes without movement; a stop is a rest of five minutes
+-- or more; a stay is a chain of rests with little driving between them, as in a queue.
+CREATE TEMP TABLE rests AS
+WITH pairs AS (
+    SELECT
+        vehicle_id, epoch_us(time) AS micros, lon, lat, soc,
+        coalesce(lag(vehicle_id) OVER () <> vehicle_id, true) AS is_first,
+        coalesce(lead(vehicle_id) OVER () <> vehicle_id, true) AS is_last,
+        lead(epoch_us(time)) OVER () AS next_micros,
+        lead(lon) OVER () AS next_lon, lead(lat) OVER () AS next_lat, lead(soc) OVER () AS next_soc,
+        lag(lon, 15) OVER () AS past_lon, lag(lat, 15) OVER () AS past_lat,
+        lead(lon, 15) OVER () AS coming_lon, lead(lat, 15) OVER () AS coming_lat
+    FROM traces
+),
+steps AS (
+    SELECT *, if(is_last, 0, metres(lon, lat, next_lon, next_lat)) AS length, (next_micros - micros) / 1e6 AS seconds
+    FROM pairs
+),
+judged AS (
+    SELECT
+        *,
+        -- After a silence of a quarter of an hour, or an impossible leap, the path is unknown.
+        is_last OR seconds > 900 OR (length > 500 AND length > 70 * seconds) AS breaks,
+        CASE
+            WHEN breaks OR length < 0.5 * seconds THEN true
+            -- Frequent fixes wander by metres while the vehicle stands still.
+            WHEN length <= 30 THEN coalesce(
+                metres(lon, lat, past_lon, past_lat) <= 30 OR metres(lon, lat, coming_lon, coming_lat) <= 30, false
+            )
+            ELSE false
+        END AS still
+    FROM steps
+),
+running AS (
+    SELECT
+        *,
+        sum(if(still, 0, round(length * 1000)::BIGINT)) OVER (ROWS UNBOUNDED PRECEDING) AS driven_mm,
+        -- A rest ends with the next movement, or where the vehicle turns up somewhere else.
+        sum((is_first OR NOT still)::INTEGER) OVER (ROWS UNBOUNDED PRECEDING) AS moves,
+        sum((length > 150)::INTEGER) OVER (ROWS UNBOUNDED PRECEDING) - (length > 150)::INTEGER AS leaps
+    FROM judged
+)
+SELECT
+    any_value(vehicle_id) AS vehicle_id,
+    min(micros) AS since,
+    max(if(is_last OR NOT still OR length > 150, micros, next_micros)) AS until,
+    max(if(is_last OR NOT still, micros, next_micros)) AS silent_until,
+    arg_min(lon, micros) AS lon,
+    arg_min(lat, micros) AS lat,
+    min(driven_mm - if(still, 0, round(length * 1000)::BIGINT))::BIGINT / 1000 AS driven_m,
+    arg_max(if(is_last, soc, coalesce(next_soc, soc)), micros) - arg_min(soc, micros) AS charge_gained,
+    bool_or(is_first OR breaks) OR silent_until - since >= 300e6 AS is_stop,
+    bool_or(still AND length > 150) AS leaves_unseen
+FROM running
+WHERE still OR is_first
+GROUP BY moves, leaps, still;
+
+CREATE TEMP TABLE stays AS
+WITH apart AS (
+    SELECT
+        *,
+        coalesce(metres(lon, lat, lag(lon) OVER vehicle, lag(lat) OVER vehicle) > 300
+            OR driven_m - lag(driven_m) OVER vehicle > 400, true) AS opens_stay
+    FROM rests
+    WINDOW vehicle AS (PARTITION BY vehicle_id ORDER BY since)
+)
+SELECT *, sum(opens_stay::INTEGER) OVER (PARTITION BY vehicle_id ORDER BY since) AS stay
+FROM apart;
+
+WITH own_sessions AS (
+    SELECT
+        session, vehicle_id, station_id, epoch_us(start) AS start, epoch_us("end") AS finish,
+        lag(epoch_us("end")) OVER (PARTITION BY vehicle_id ORDER BY start, session) AS previous_finish
+    FROM sessions
+),
+-- A charger's clock and a vehicle's differ, so the rest is looked for midway through the session.
+by_session AS (
+    SELECT own.vehicle_id, stays.stay, own.station_id, session, start, previous_finish
+    FROM (SELECT *, (start + finish) // 2 AS midway FROM own_sessions) AS own
+    ASOF JOIN stays ON own.vehicle_id = stays.vehicle_id AND own.midway >= stays.since
+    WHERE stays.silent_until >= start - 300e6 OR stays.is_stop AND stays.silent_until >= start - 3600e6
+),
+by_rising_charge AS (
+    SELECT
+        vehicle_id, stay,
+        arg_min(station_id, (metres(stays.lon, stays.lat, stations.lon, stations.lat), station_id)) AS station_id
+    FROM stays
+    JOIN (
+        SELECT *, floor(lat * 500)::INTEGER + unnest([-1, 0, 1]) AS strip FROM stations
+    ) AS stations ON stations.strip = floor(stays.lat * 500)::INTEGER
+    WHERE charge_gained >= 1 AND is_stop
+        AND metres(stays.lon, stays.lat, stations.lon, stations.lat) <= 150
+        AND (vehicle_id, stay) NOT IN (SELECT (vehicle_id, stay) FROM by_session)
+    GROUP BY ALL
+),
+at_station AS (
+    SELECT
+        vehicle_id, station_id, session, start, previous_finish,
+        min(since) AS arrived, max(until) AS departed, min(driven_m) AS driven_m
+    FROM (FROM by_session UNION ALL BY NAME FROM by_rising_charge)
+    JOIN stays USING (vehicle_id, stay)
+    JOIN stations USING (station_id)
+    WHERE metres(stays.lon, stays.lat, stations.lon, stations.lat) <= 150
+    GROUP BY vehicle_id, stay, station_id, session, start, previous_finish
+),
+stops AS (
+    FROM rests WHERE is_stop
+)
+SELECT
+    at_station.vehicle_id,
+    row_number() OVER (PARTITION BY at_station.vehicle_id ORDER BY arrived, session) AS visit,
+    station_id,
+    session,
+    -- Where the trace begins or ends at the charger, the visit takes in that first or last fix.
+    make_timestamptz(coalesce(origin.until, arrived - 1)) AS set_out,
+    make_timestamptz(coalesce(destination.since, departed + 1)) AS moved_on,
+    -- A second session in one stay has no wait and no trip of its own.
+    coalesce(previous_finish < arrived, true) AS has_trip,
+    CASE WHEN has_trip AND start IS NOT NULL THEN greatest(start - arrived, 0) / 60e6 END AS wait_min,
+    CASE WHEN has_trip AND NOT origin.leaves_unseen THEN round(at_station.driven_m - origin.driven_m, 3) / 1000 END AS distance_km
+FROM at_station
+ASOF LEFT JOIN stops AS origin ON at_station.vehicle_id = origin.vehicle_id AND arrived > origin.since
+ASOF LEFT JOIN stops AS destination ON at_station.vehicle_id = destination.vehicle_id AND departed < destination.since
+ORDER BY 1, 2;

@@ -1,0 +1,1 @@
+"""Station classes: k-means, its diagnostics, and how classes move between quarters."""

@@ -1,0 +1,130 @@
+"""k-means classes, numbered by demand."""
+
+import warnings
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from scipy.spatial.distance import cdist
+from sklearn.cluster import KMeans
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.metrics import davies_bouldin_score, silhouette_score
+from threadpoolctl import threadpool_limits
+
+from petro_pipeline import disk
+from petro_pipeline.errors import PetroError
+from petro_pipeline.features.station_days import demand_column
+from petro_pipeline.labels.space import WORDS, Space
+from petro_pipeline.settings import Labels
+
+CLASSES = "classes.json"
+SILHOUETTE_SAMPLE = 3000
+
+
+@dataclass(frozen=True)
+class Classes:
+    space: Space
+    centroids: list[list[float]]
+    """Busiest first."""
+
+    def assign(self, records: pd.DataFrame) -> np.ndarray:
+        return cdist(self.space.place(records), self.centroids).argmin(axis=1) + 1
+
+    def save(self, folder: Path) -> None:
+        disk.write_json(folder / CLASSES, asdict(self))
+
+    @classmethod
+    def load(cls, folder: Path) -> "Classes":
+        saved = disk.read_json(folder / CLASSES)
+        return cls(Space(**saved["space"]), saved["centroids"])
+
+
+def _distinct(points: np.ndarray) -> int:
+    return len(np.unique(points, axis=0))
+
+
+def _kmeans(points: np.ndarray, k: int, seed: int) -> KMeans:
+    # Threads would add up the centroids in whichever order they finish.
+    with (
+        threadpool_limits(1, "openmp"),
+        warnings.catch_warnings(action="ignore", category=ConvergenceWarning),
+    ):
+        return KMeans(k, n_init=10, random_state=seed).fit(points)
+
+
+def _centroids(points: np.ndarray, stations: np.ndarray, k: int, seed: int, guard: bool) -> np.ndarray:
+    """With `guard`, a station that takes a class for itself is left out of the fit and joins the nearest."""
+    fitted = np.ones(len(points), bool)
+    while True:
+        model = _kmeans(points[fitted], k, seed)
+        members = pd.Series(stations[fitted]).groupby(model.labels_).value_counts(normalize=True)
+        rest = fitted & ~np.isin(stations, members[members > 0.95].index.get_level_values(1))
+        if (
+            not guard
+            or rest.sum() == fitted.sum()
+            or len(set(stations[rest])) < 3 * k
+            or _distinct(points[rest]) < k
+        ):
+            return model.cluster_centers_
+        fitted = rest
+
+
+def fit_classes(records: pd.DataFrame, settings: Labels, k: int, seed: int) -> Classes:
+    space = Space.fit(records, settings)
+    points = space.place(records)
+    if (distinct := _distinct(points)) < k:
+        raise PetroError(
+            f"{k} classes need at least {k} different records, and there are {distinct}. "
+            "Add stations or days, or lower [labels] k."
+        )
+    centroids = _centroids(points, records["station_id"].to_numpy(), k, seed, space.log)
+    nearest = cdist(points, centroids).argmin(axis=1)
+    demand = records[demand_column(records)].groupby(nearest).mean()
+    return Classes(space, centroids[demand.sort_values(ascending=False, kind="stable").index].tolist())
+
+
+def diagnose(records: pd.DataFrame, settings: Labels, seed: int) -> pd.DataFrame:
+    """The three curves over K, and the K that ranks best on them together."""
+    space = Space.fit(records, settings)
+    points, stations = space.place(records), records["station_id"].to_numpy()
+    sample = np.random.default_rng(seed).permutation(len(points))[:SILHOUETTE_SAMPLE]
+    between, rows = cdist(points[sample], points[sample]), []
+    for k in range(2, min(10, _distinct(points)) + 1):
+        distances = cdist(points, _centroids(points, stations, k, seed, space.log))
+        member = distances.argmin(axis=1)
+        row = {
+            "k": k,
+            "wss": (distances.min(axis=1) ** 2).sum(),
+            "silhouette": np.nan,
+            "davies_bouldin": np.nan,
+        }
+        if 1 < len(set(member[sample])) < len(sample):
+            row["silhouette"] = silhouette_score(between, member[sample], metric="precomputed")
+            row["davies_bouldin"] = davies_bouldin_score(points, member)
+        rows.append(row)
+    curves = pd.DataFrame(rows)
+    # The elbow is where the curve sags furthest below the straight line between its ends.
+    sag = np.linspace(curves["wss"].iloc[0], curves["wss"].iloc[-1], len(curves)) - curves["wss"]
+    ranks = pd.concat([-sag, -curves["silhouette"], curves["davies_bouldin"]], axis=1).rank(
+        na_option="bottom"
+    )
+    return curves.assign(best=curves.index == ranks.sum(axis=1).idxmin())
+
+
+def _describe(number: int, count: int, centroid: pd.Series) -> str:
+    standing = "Busiest" if number == 1 else "Quietest" if number == count else f"Number {number} in demand"
+    marked = centroid[centroid.abs() >= 0.4].sort_values(key=abs, ascending=False).iloc[:4]
+    traits = [
+        f"{'very ' if abs(value) >= 1.2 else ''}{'high' if value > 0 else 'low'} {WORDS[str(feature)]}"
+        for feature, value in marked.items()
+    ]
+    return f"{standing}: {', '.join(traits) or 'near the average in everything'}"
+
+
+def summarize(classes: Classes, records: pd.DataFrame) -> pd.DataFrame:
+    groups = records.groupby(pd.Series(classes.assign(records), name="class"))
+    summary = groups[list(WORDS)].mean().assign(size=groups.size(), stations=groups["station_id"].nunique())
+    centroids = pd.DataFrame(classes.centroids, columns=classes.space.features)
+    descriptions = [_describe(n, len(centroids), centroids.iloc[n - 1]) for n in summary.index]
+    return summary.assign(description=descriptions).reset_index()

@@ -1,0 +1,22 @@
+"""Every cell's prompt on every day, with the whole quarter's quartiles."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from petro_pipeline.prompts.writer import PromptWriter
+
+
+def prompt_rows(cell_days: Path, features: list[str]) -> Iterator[pa.Table]:
+    with pq.ParquetFile(cell_days) as file:
+        cuts = {f: PromptWriter.fit(file.read([f]).to_pandas(), [f]).cuts[f] for f in features}
+        for batch in file.iter_batches(200_000, columns=["cell_id", "day", *features]):
+            values = batch.select(features).to_pandas()
+            known = values.notna().any(axis=1).to_numpy()
+            same = values[known].groupby(features, dropna=False, sort=False).ngroup().to_numpy()
+            texts = pa.array(PromptWriter(cuts).prompts(values[known].drop_duplicates()), pa.string())
+            yield pa.table(batch.select(["cell_id", "day"]).filter(known)).append_column(
+                "text", texts.take(same)
+            )
