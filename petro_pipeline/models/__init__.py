@@ -1,0 +1,1 @@
+"""One contract, one training loop, and a file for each architecture."""

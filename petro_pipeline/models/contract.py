@@ -1,0 +1,120 @@
+"""What every model does, and how it is stored: as numbers and JSON, so loading one runs no code."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, field
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import safetensors.numpy
+
+from petro_pipeline import disk
+from petro_pipeline.models.encoder_files import EncoderFiles
+from petro_pipeline.models.registry import MODELS, model_class
+from petro_pipeline.study import Study
+
+WEIGHTS, CARD = "weights.safetensors", "card.json"
+
+
+@dataclass(frozen=True)
+class Setup:
+    name: str
+    features: tuple[str, ...]
+    classes: int
+    seed: int
+    settings: Any = None
+    encoder: EncoderFiles | None = None
+
+    @classmethod
+    def of(
+        cls, name: str, study: Study, features: list[str], classes: int, encoder: EncoderFiles | None
+    ) -> "Setup":
+        section = MODELS[name].section
+        return cls(
+            name, tuple(features), classes, study.seed, getattr(study, section) if section else None, encoder
+        )
+
+    @property
+    def fine_tunes(self) -> bool:
+        return (
+            bool(getattr(self.settings, "train_layers", 0))
+            and getattr(self.settings, "inputs", "") != "numbers"
+        )
+
+    def build(self) -> "Model":
+        return model_class(self.name)(self)
+
+
+@dataclass
+class History:
+    losses: list[float] = field(default_factory=list)
+    """The mean training loss of each epoch."""
+    best_epoch: int = 0
+
+
+class Model(ABC):
+    """A constructor only stores its setup, and each fit starts afresh.
+
+    Rows have the setup's features, `lon` and `lat`, and for fitting `class`, from 1.
+    """
+
+    def __init__(self, setup: Setup) -> None:
+        self.setup = setup
+
+    @abstractmethod
+    def fit(self, train: pd.DataFrame, stop: pd.DataFrame, epochs: int | None = None) -> History:
+        """`stop` is for early stopping; a model that has none trains on it too."""
+
+    @abstractmethod
+    def predict_proba(self, rows: pd.DataFrame) -> np.ndarray:
+        """[rows, classes]."""
+
+    @abstractmethod
+    def state(self) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
+        """All that was fitted: arrays, and what else fits in JSON."""
+
+    @abstractmethod
+    def restore(self, arrays: dict[str, np.ndarray], fitted: dict[str, Any]) -> None: ...
+
+    def frozen_texts(self, train: pd.DataFrame, rows: pd.DataFrame) -> set[str]:
+        """What the frozen encoder will be asked for, so that it can be done in one go beforehand."""
+        return set()
+
+
+def save_model(model: Model, folder: Path) -> None:
+    setup, (arrays, fitted) = model.setup, model.state()
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / WEIGHTS).write_bytes(
+        safetensors.numpy.save({k: np.ascontiguousarray(v) for k, v in arrays.items()})
+    )
+    card = {
+        "model": setup.name,
+        "features": setup.features,
+        "classes": setup.classes,
+        "seed": setup.seed,
+        "settings": setup.settings.model_dump() if setup.settings else None,
+        "encoder": setup.encoder.revision if setup.encoder else None,
+        "libraries": {name: version(name) for name in ("numpy", "scikit-learn", "torch", "transformers")},
+        "fitted": fitted,
+    }
+    disk.write_json(folder / CARD, card)
+
+
+def load_model(folder: Path, encoder: EncoderFiles | None = None) -> Model:
+    """PETRoberta and RoBERTa need the encoder that they were trained with."""
+    card = disk.read_json(folder / CARD)
+    section = MODELS[card["model"]].section
+    if (
+        MODELS[card["model"]].needs_encoder
+        and (found := encoder.revision if encoder else None) != card["encoder"]
+    ):
+        raise ValueError(f"{folder} was trained with the encoder {card['encoder']}, and was given {found}")
+    kind: Any = Study.model_fields[section].annotation if section else None
+    settings = kind(**card["settings"]) if kind else None
+    model = Setup(
+        card["model"], tuple(card["features"]), card["classes"], card["seed"], settings, encoder
+    ).build()
+    model.restore(safetensors.numpy.load_file(folder / WEIGHTS), card["fitted"])
+    return model
