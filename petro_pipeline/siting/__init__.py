@@ -1,0 +1,1 @@
+"""Ratings, ranges, the verdict and the portfolio."""

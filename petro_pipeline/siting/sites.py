@@ -1,0 +1,41 @@
+"""The stations that the demand estimate learns from, and the districts in which they are hidden."""
+
+import numpy as np
+import pandas as pd
+import shapely
+from sklearn.cluster import KMeans
+from sklearn.model_selection import GroupKFold
+
+from petro_pipeline.features.station_days import mean_demand
+from petro_pipeline.geo.distance import in_space
+from petro_pipeline.siting.surroundings import Region, surroundings
+
+
+def _district_folds(sites: pd.DataFrame, boundary: pd.DataFrame, folds: int, seed: int) -> np.ndarray:
+    """The boundary's polygons if enough hold stations, or else compact groups of cells. No cell is split."""
+    cells = sites.groupby("cell_id")[["lon", "lat"]].mean()
+    district = np.zeros(len(cells), int)
+    if len(boundary):
+        polygons = shapely.STRtree(shapely.from_wkb(boundary["geometry"].to_numpy()))
+        district = polygons.nearest(shapely.points(cells.to_numpy()))
+    if len(set(district)) < folds:
+        at = in_space(cells)
+        district = KMeans(min(2 * folds, len(cells)), n_init=3, random_state=seed).fit_predict(
+            at - at.mean(axis=0)
+        )
+    groups, fold = sites["cell_id"].map(pd.Series(district, cells.index)), np.zeros(len(sites), int)
+    for number, (_, test) in enumerate(GroupKFold(folds).split(sites, groups=groups), 1):
+        fold[test] = number
+    return fold
+
+
+def station_sites(
+    region: Region, station_days: pd.DataFrame, records: pd.DataFrame, boundary: pd.DataFrame
+) -> pd.DataFrame:
+    sites = region.stations[["station_id", "cell_id", "lon", "lat", "ports", "power_kw"]].assign(
+        demand=lambda rows: rows["station_id"].map(mean_demand(station_days)),
+        new_sites=lambda rows: rows["station_id"].map(records.groupby("station_id")["new_sites"].first()),
+    )
+    sites = sites.dropna(subset=["demand", "new_sites"]).reset_index(drop=True)
+    sites["district"] = _district_folds(sites, boundary, region.study.evaluation.folds, region.study.seed)
+    return sites.join(surroundings(region, sites, sites=True))
