@@ -1,0 +1,64 @@
+"""The look that all figures share, and how they are saved."""
+
+import base64
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import matplotlib as mpl
+from matplotlib.figure import Figure
+
+PROTOCOLS = {"new_sites": ("New sites", "#0b6e8a"), "shuffled": ("Shuffled", "#d08a2d")}
+CLASS_COLOURS = [
+    "#0b6e8a",
+    "#56b4a4",
+    "#e0b13e",
+    "#b5533c",
+    "#7b5ea7",
+    "#5d8f3a",
+    "#c96fa5",
+    "#6b6b6b",
+    "#3d4fa1",
+    "#8a6a3b",
+]
+STYLE: dict[Any, Any] = {
+    "font.size": 10,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.titlesize": 10,
+    "axes.axisbelow": True,
+    "grid.color": "#e4e4e4",
+    "legend.frameon": False,
+    "svg.fonttype": "none",
+    "svg.hashsalt": "petro",
+    "text.parse_math": False,
+}
+
+
+class Gallery:
+    """Saves each figure as SVG and PNG, and keeps it for the page."""
+
+    def __init__(self, folder: Path, simulated: bool) -> None:
+        self.folder, self.simulated = folder / "figures", simulated
+        self.images: dict[str, str] = {}
+        self.folder.mkdir()
+
+    @contextmanager
+    def figure(self, name: str, title: str, width: float = 6.4, height: float = 3.8) -> Iterator[Figure]:
+        with mpl.rc_context(STYLE), warnings.catch_warnings():
+            # A feature may be named in a script that the bundled font lacks; the SVG uses the reader's fonts.
+            warnings.filterwarnings("ignore", "Glyph .* missing")
+            figure = Figure((width, height), layout="constrained")
+            figure.suptitle(
+                title + " (simulated)" * self.simulated, x=0.01, ha="left", fontsize=11, fontweight="bold"
+            )
+            yield figure
+            figure.savefig(self.folder / f"{name}.png", dpi=110)
+            figure.set_layout_engine("none")
+            figure.savefig(self.folder / f"{name}.svg", dpi=150, metadata={"Date": None, "Creator": None})
+        self.images[name] = (
+            "data:image/svg+xml;base64,"
+            + base64.b64encode((self.folder / f"{name}.svg").read_bytes()).decode()
+        )

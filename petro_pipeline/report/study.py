@@ -1,0 +1,96 @@
+"""study.html: the paper's experiments."""
+
+import shutil
+from pathlib import Path
+
+import pandas as pd
+
+from petro_pipeline.evaluation.cross_validation import features_of
+from petro_pipeline.labels.classes import Classes
+from petro_pipeline.labels.space import left_out, records_of
+from petro_pipeline.lake.version import Version
+from petro_pipeline.models.encoder_files import EncoderFiles
+from petro_pipeline.models.registry import PAPERS_MODELS
+from petro_pipeline.prompts.writer import PromptWriter
+from petro_pipeline.quarters import Quarter
+from petro_pipeline.report import figures, sentences
+from petro_pipeline.report.drawing import PROTOCOLS, Gallery
+from petro_pipeline.report.pages import files_in, render, settings_used
+from petro_pipeline.study import Study
+
+EXPORTED = (
+    "cluster_diagnostics",
+    "station_clusters",
+    "model_scores",
+    "fold_scores",
+    "class_scores",
+    "fold_models",
+    "ablation",
+    "variants",
+)
+
+
+def _draw(gallery: Gallery, tables: dict[str, pd.DataFrame], classes: Classes) -> None:
+    records, scores, k = records_of(tables["station_days"]), tables["model_scores"], len(classes.centroids)
+    figures.clusters(gallery, classes.space.place(records), classes.assign(records))
+    figures.class_sizes(gallery, tables["station_clusters"])
+    figures.curves(gallery, tables["cluster_diagnostics"], k)
+    figures.ablations(gallery, tables["ablation"], features_of(tables["records"]))
+    papers = scores[scores["model"].isin(PAPERS_MODELS)]
+    best = {
+        protocol: papers[papers["protocol"] == protocol].nlargest(4, "f1")["model"].tolist()
+        for protocol in PROTOCOLS
+    }
+    figures.confusions(gallery, tables["predictions"], best, k)
+    panels = {"accuracy": "Accuracy, with 95% interval", "difference": "Paired difference from trees"}
+    figures.comparison(gallery, "models", "The models under both protocols", scores, "model", panels)
+    panels["difference"] = "Paired difference from this study's PETRoberta"
+    figures.comparison(
+        gallery, "variants", "PETRoberta's variants, and the controls", tables["variants"], "variant", panels
+    )
+
+
+def write_study(
+    study: Study, quarter: Quarter, inputs: dict[str, Version], encoder: EncoderFiles | None, folder: Path
+) -> pd.DataFrame:
+    tables = {name: version.frame() for name, version in inputs.items()}
+    classes, gallery = Classes.load(inputs["station_clusters"].folder), Gallery(folder, study.simulated)
+    _draw(gallery, tables, classes)
+    (folder / "tables").mkdir()
+    for name in EXPORTED:
+        shutil.copyfile(inputs[name].path, folder / "tables" / f"{name}.parquet")
+    records, scores, features = tables["records"], tables["model_scores"], features_of(tables["records"])
+    training = (
+        tables["fold_models"]
+        .groupby("model", as_index=False)
+        .agg(seconds=("seconds", "sum"), epochs=("epochs", "mean"))
+    )
+    render(
+        "study.html",
+        folder / "study.html",
+        **tables,
+        study=study,
+        quarter=quarter,
+        figures=gallery.images,
+        features=features,
+        example=PromptWriter.fit(records, features, words=study.petroberta.quartile_words).prompts(
+            records.iloc[:1]
+        )[0],
+        left_out=left_out(records_of(tables["station_days"]), study.labels),
+        training=training.sort_values("seconds"),
+        said={
+            "models": [
+                *sentences.leaders(tables["predictions"], study.seed),
+                *sentences.against_trees(scores),
+            ],
+            "protocols": sentences.why_new_sites(scores),
+            "k": sentences.about_k(tables["cluster_diagnostics"], len(classes.centroids)),
+            "features": sentences.about_features(tables["ablation"], features),
+            "variants": sentences.about_variants(tables["variants"], scores),
+        },
+        settings=settings_used(study, ("labels", "evaluation", "petroberta", "roberta", "baselines")),
+        encoder=encoder and encoder.revision,
+        libraries=inputs["model_scores"].record["libraries"],
+        versions={name: version.id for name, version in inputs.items()},
+    )
+    return files_in(folder)
