@@ -42,6 +42,8 @@ class Training(Section):
 
 
 class Baselines(Training):
+    learning_rate: float = Field(1e-2, gt=0)
+    """Adam's step size. Narrow networks with few epochs need a larger one than the paper's."""
     width: float = Field(0.0625, gt=0, le=1)
     """Layer sizes as a share of the paper's."""
 

@@ -1,5 +1,6 @@
 """How a table is declared. One declaration types its Parquet, its checks and the data dictionary."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
@@ -48,6 +49,8 @@ class Table:
     own_columns: tuple[Column, ...]
     extra: str = ""
     """What the further columns are, for a table whose study decides them. They are numbers."""
+    extra_names: str = ""
+    """A pattern that their names match."""
 
     @property
     def columns(self) -> tuple[Column, ...]:
@@ -56,12 +59,16 @@ class Table:
     def schema(self, present: Iterable[str] = ()) -> pa.Schema:
         fields = {column.name: TYPES[column.type] for column in self.columns}
         if self.extra:
-            fields |= {name: pa.float64() for name in present if name not in fields}
+            fields |= {
+                name: pa.float64()
+                for name in present
+                if name not in fields and re.search(self.extra_names, name)
+            }
         return pa.schema(fields)
 
 
-def table(name: str, row: str, key: str, *columns: Column, extra: str = "") -> Table:
-    return Table(name, row, tuple(key.split()), columns, extra)
+def table(name: str, row: str, key: str, *columns: Column, extra: str = "", extra_names: str = "") -> Table:
+    return Table(name, row, tuple(key.split()), columns, extra, extra_names)
 
 
 def text(name: str, meaning: str, *values: str) -> Column:

@@ -5,6 +5,7 @@ makes diversion * s / (1 + s) of its demand custom that they would have had anyw
 """
 
 from datetime import date
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -19,8 +20,8 @@ from petro_pipeline.geo.distance import in_space
 from petro_pipeline.settings import Portfolio
 
 DEFAULT_SITES = 10
-POOL = 150
-SLIGHT_OVERLAP = 0.03
+POOL = 40
+SLIGHT_OVERLAP = 0.05
 MOST_NODES = 300
 """The solver's limit is on its work and not its time, so that the answer is the same on any machine."""
 
@@ -33,24 +34,31 @@ def _net_of_existing(sites: pd.DataFrame, stations: pd.DataFrame, settings: Port
     return sites["demand"].to_numpy() * (1 - settings.diversion * overlap / (1 + overlap))
 
 
-def _pool(sites: pd.DataFrame, settings: Portfolio, wanted: int) -> pd.DataFrame:
-    """The best sites, and the best that keep their distance, so that the pool cannot be one crowded hill."""
-    merits = [sites["net"], sites["net"] / sites["cost"]] if settings.budget else [sites["net"]]
-    size, at, kept = max(POOL, 2 * wanted), in_space(sites), set()
-    for merit in merits:
-        order = np.argsort(-merit.to_numpy(), kind="stable")
-        free = np.ones(len(sites), bool)
-        kept |= set(order[:size])
-        for _ in range(min(size, 4 * wanted)):
-            if free.any():
-                kept.add(best := order[free[order].argmax()])
-                free &= np.linalg.norm(at - at[best], axis=1) > max(settings.min_spacing_m, settings.reach_m)
-    return sites.iloc[sorted(kept)]
+def _pair_loss(metres: np.ndarray, both_demands: np.ndarray, settings: Portfolio) -> np.ndarray:
+    overlap = np.exp(-metres / settings.reach_m)
+    return settings.diversion * overlap / (1 + overlap) * both_demands * (overlap > SLIGHT_OVERLAP)
+
+
+def _one_by_one(sites: pd.DataFrame, settings: Portfolio, count: int, budget: float | None) -> list[int]:
+    """Each time, the site that adds most to those before it; for its cost, where there is a budget."""
+    at, net, chosen = in_space(sites), sites["net"].to_numpy(), list[int]()
+    cost = sites["cost"].to_numpy() if settings.budget else np.ones(len(sites))
+    adds, free = net.copy(), np.ones(len(sites), bool)
+    while (
+        len(chosen) < count
+        and (free := free & (adds > 0) & (cost <= (budget or np.inf) - cost[chosen].sum())).any()
+    ):
+        chosen.append(best := int(np.where(free, adds / cost, -np.inf).argmax()))
+        metres = np.linalg.norm(at - at[best], axis=1)
+        adds -= _pair_loss(metres, net + net[best], settings)
+        free &= metres >= settings.min_spacing_m
+        free[best] = False
+    return chosen
 
 
 def _solve(
     pool: pd.DataFrame, loss: np.ndarray, too_close: np.ndarray, settings: Portfolio, wanted: int
-) -> np.ndarray:
+) -> list[int]:
     """A 0-1 choice for each site, and for each overlapping pair a variable that is 1 when both are chosen."""
     count = len(pool)
     shared, apart = np.argwhere(np.triu((loss > 0) & ~too_close, 1)), np.argwhere(np.triu(too_close, 1))
@@ -75,7 +83,7 @@ def _solve(
         bounds=Bounds(0, 1),
         options={"mip_rel_gap": 0.005, "node_limit": MOST_NODES},
     )
-    return np.flatnonzero(result.x[:count] > 0.5)
+    return np.flatnonzero(result.x[:count] > 0.5).tolist() if result.x is not None else []
 
 
 def choose(rated: pd.DataFrame, stations: pd.DataFrame, settings: Portfolio) -> pd.DataFrame | None:
@@ -93,17 +101,26 @@ def choose(rated: pd.DataFrame, stations: pd.DataFrame, settings: Portfolio) -> 
     wanted = settings.sites or (
         min(500, int(settings.budget // sites["cost"].min())) if settings.budget else DEFAULT_SITES
     )
-    pool = _pool(sites.assign(net=_net_of_existing(sites, stations, settings)), settings, wanted)
+    sites = sites.assign(net=_net_of_existing(sites, stations, settings)).reset_index(drop=True)
+
+    # The solver chooses among the best sites and twice as many well-spread ones as are wanted. If it
+    # stops at its limit with less than the one-by-one choice, that choice stands.
+    simple = _one_by_one(sites, settings, wanted, settings.budget)
+    members = sorted(
+        {*simple, *_one_by_one(sites, settings, 2 * len(simple), None), *sites["net"].nlargest(POOL).index}
+    )
+    pool = sites.iloc[members]
     metres, net = cdist(in_space(pool), in_space(pool)), pool["net"].to_numpy()
-    overlap = np.exp(-metres / settings.reach_m)
-    loss = settings.diversion * overlap / (1 + overlap) * np.add.outer(net, net) * (overlap > SLIGHT_OVERLAP)
+    loss = _pair_loss(metres, np.add.outer(net, net), settings)
+    np.fill_diagonal(loss, 0)
+    choices = (
+        _solve(pool, loss, metres < settings.min_spacing_m, settings, wanted),
+        [members.index(n) for n in simple],
+    )
+    waiting = max(choices, key=lambda chosen: net[chosen].sum() - loss[np.ix_(chosen, chosen)].sum() / 2)
 
     # In the order of building: each time, the site that adds most to those before it.
-    waiting, adds, rows = (
-        list(_solve(pool, loss, metres < settings.min_spacing_m, settings, wanted)),
-        net.copy(),
-        [],
-    )
+    adds, rows = net.copy(), list[dict[Any, Any]]()
     while waiting:
         waiting.remove(best := max(waiting, key=lambda n: adds[n]))
         rows.append(pool.iloc[best].to_dict() | {"order": len(rows) + 1, "demand_added": adds[best]})

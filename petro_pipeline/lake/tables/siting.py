@@ -63,6 +63,7 @@ TABLES = (
         integer("district", "The fold of its district", 1),
         integer("new_sites", "The fold of its cell", 1),
         extra="The wider features of the demand estimate, each named group:detail",
+        extra_names=":",
     ),
     table(
         "rating_model", "model that rates the cells, fitted on all records", "model", MODEL, *TRAINING[:-1]
@@ -78,6 +79,7 @@ TABLES = (
         number("error", "The real value on that scale, less the estimate"),
         *ESTIMATE,
         extra="For each part of the estimate, its own score (part_) and the score without it (without_)",
+        extra_names="^(part|without)_",
     ),
     table(
         "demand_parts",
@@ -103,13 +105,14 @@ TABLES = (
         text("unit", "The unit of demand"),
         text("sentence", "The verdict in a planner's terms"),
     ),
-    table("site_scores", "cell", "cell_id", CELL_ID, *RATING, extra=PROBABILITIES),
+    table("site_scores", "cell", "cell_id", CELL_ID, *RATING, extra=PROBABILITIES, extra_names="^p_class_"),
     table(
         "candidate_scores",
         "candidate",
         "candidate_id",
         *(text("candidate_id", "The candidate's id"), NAME, CELL_ID, *RATING),
         extra=PROBABILITIES,
+        extra_names="^p_class_",
     ),
     table(
         "portfolio",

@@ -14,6 +14,7 @@ from petro_pipeline.sources.formats.delimited import open_delimited
 from petro_pipeline.sources.formats.json_records import open_json, open_json_lines
 from petro_pipeline.sources.formats.parquet import open_parquet
 from petro_pipeline.sources.formats.sheet import Sheet, Unreadable
+from petro_pipeline.sources.formats.text import refuse_if_overpacked
 from petro_pipeline.sources.formats.workbook import open_workbook
 
 DELIMITED = (".csv", ".tsv", ".txt", ".tab")
@@ -56,6 +57,7 @@ def naming(label: str) -> Iterator[None]:
 def open_sheets(path: Path, encoding: str | None = None, wanted: Sequence[str] = ()) -> list[Sheet]:
     """`wanted` are column names, by which a header is found below a title."""
     suffix = suffix_of(path)
+    refuse_if_overpacked(path)
     if suffix in DELIMITED:
         return open_delimited(path, encoding, wanted)
     if suffix in JSON_LINES:

@@ -13,10 +13,20 @@ ENCODINGS = ["utf_8", "utf_16", "gb18030", "cp1252"]
 BLOCK = 2**23
 MAX_PACKING_RATIO = 200
 """A gzip file may unpack to this many times its size, once it is past its first 256 MB."""
+FREE_BYTES = 2**28
+OVERPACKED = f"it unpacks to over {MAX_PACKING_RATIO} times its size, which is the limit. If it is real data, unpack it first"
 
 
 def _packed(path: Path) -> bool:
     return path.suffix.lower() == ".gz"
+
+
+def refuse_if_overpacked(path: Path) -> None:
+    """Judged on the first 256 MB, before any of it is parsed."""
+    if _packed(path):
+        with path.open("rb") as packed, gzip.open(packed) as file:
+            if file.seek(FREE_BYTES) == FREE_BYTES > MAX_PACKING_RATIO * packed.tell():
+                raise Unreadable(OVERPACKED)
 
 
 def encoding_of(path: Path) -> str:
@@ -33,7 +43,7 @@ def encoding_of(path: Path) -> str:
 
 def blocks(path: Path, encoding: str, size: int = BLOCK, *, lines: bool = True) -> Iterator[str]:
     """With `lines`, each block ends at a line's end, and every line ends in a bare line feed."""
-    most = max(2**28, MAX_PACKING_RATIO * path.stat().st_size)
+    most = max(FREE_BYTES, MAX_PACKING_RATIO * path.stat().st_size)
     read = 0
     with (gzip.open if _packed(path) else open)(path, "rt", encoding=encoding) as file:
         while block := file.read(size):
@@ -46,7 +56,4 @@ def blocks(path: Path, encoding: str, size: int = BLOCK, *, lines: bool = True) 
             yield block if read else block.removeprefix("\ufeff")
             read += len(block)
             if read > most:
-                raise Unreadable(
-                    f"it unpacks to over {MAX_PACKING_RATIO} times its size, which is the limit. "
-                    "If it is real data, unpack it first"
-                )
+                raise Unreadable(OVERPACKED)

@@ -45,9 +45,9 @@ def _as_text(cell: Any) -> str:
 def open_workbook(path: Path, wanted: Sequence[str]) -> list[Sheet]:
     refuse_oversized_archive(path)
     sheets = []
-    with CalamineWorkbook.from_path(path, load_merged_cells=False) as workbook:
+    with CalamineWorkbook.from_path(path) as workbook:
         for name in workbook.sheet_names:
-            cells = workbook.get_sheet_by_name(name)
+            cells = workbook.get_sheet_by_name(name, load_merged_cells=False)
             if cells.total_height * cells.total_width > MAX_CELLS:
                 raise Unreadable(f"its sheet '{name}' spans more than the limit of {MAX_CELLS:,} cells")
             left = cells.start[1] if cells.start else 0

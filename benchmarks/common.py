@@ -1,0 +1,57 @@
+"""Runs the public commands, and prints what the docs quote."""
+
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import duckdb
+import pandas as pd
+
+SHARED = Path(__file__).resolve().parent.parent.parent / "shared"
+PETRO = Path(sys.executable).parent / "petro"
+
+
+def measure(command: Sequence[Any], **options: Any) -> tuple[float, float]:
+    """Seconds, and peak memory in GB."""
+    started = time.perf_counter()
+    process = subprocess.Popen(
+        [str(part) for part in command], stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, **options
+    )
+    said = process.stderr.read().decode() if process.stderr else ""
+    _, status, usage = os.wait4(process.pid, 0)
+    process.returncode = os.waitstatus_to_exitcode(status)
+    if process.returncode:
+        sys.exit(said)
+    return time.perf_counter() - started, usage.ru_maxrss / 2**20
+
+
+def run(study: Path | None, lake: Path, *options: str) -> tuple[float, float]:
+    return measure([PETRO, "run", *([study] if study else []), "--lake", lake, *options])
+
+
+def query(folder: Path, sql: str) -> pd.DataFrame:
+    with duckdb.connect(folder / "petro.duckdb", read_only=True) as database:
+        return database.sql(sql).df()
+
+
+def print_table(rows: pd.DataFrame) -> None:
+    cells = [list(rows.columns), ["---"] * rows.shape[1], *rows.to_numpy(object)]
+    for row in cells:
+        print(
+            "| "
+            + " | ".join(
+                f"{cell:.3g}"
+                if isinstance(cell, float) and abs(cell) < 100
+                else f"{cell:,.0f}"
+                if isinstance(cell, float)
+                else str(cell)
+                for cell in row
+            )
+            + " |",
+            flush=True,
+        )
+    print()

@@ -1,0 +1,198 @@
+"""The same rows, saved in every way, read the same."""
+
+import gzip
+import io
+import json
+import zipfile
+from datetime import UTC, datetime
+
+import openpyxl
+import pandas as pd
+import pyogrio.raw
+import pytest
+import shapely
+
+from petro_pipeline.errors import PetroError
+from petro_pipeline.source_settings import Sessions, Stations
+from petro_pipeline.sources.formats import text
+from petro_pipeline.sources.reader import Reader
+
+LONG_ID = "123456789012345678901234567"
+CLEAN = f"""station_id,start,end,energy_kwh,port_id
+007,2023-07-13 10:00:00,2023-07-13 11:00:00,1234.5,a
+{LONG_ID},2023-07-02 09:05:00,2023-07-02 09:35:00,7.125,b
+"""
+EXPECTED = [
+    ("007", datetime(2023, 7, 13, 10, tzinfo=UTC), datetime(2023, 7, 13, 11, tzinfo=UTC), 1234.5, "a"),
+    (LONG_ID, datetime(2023, 7, 2, 9, 5, tzinfo=UTC), datetime(2023, 7, 2, 9, 35, tzinfo=UTC), 7.125, "b"),
+]
+HEADER, BODY = CLEAN.split("\n", 1)
+GERMAN = CLEAN.replace(",", ";").replace(".", ",")
+FRAME = pd.read_csv(io.StringIO(CLEAN), dtype={"station_id": str}, parse_dates=["start", "end"])
+RECORDS = json.loads(FRAME.to_json(orient="records", date_format="iso"))
+
+
+def read(*paths, columns=("station_id", "start", "end", "energy_kwh", "port_id"), **settings):
+    table = Reader(
+        "sessions", Sessions(path="", columns=settings.pop("mapping", {}), **settings), "UTC", list(paths)
+    ).table()
+    return [tuple(row.values()) for row in table.select(list(columns)).to_pylist()]
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        CLEAN,
+        GERMAN,
+        GERMAN.replace("1234,5", "1.234,5")
+        .replace("2023-07-13", "13.07.2023")
+        .replace("2023-07-02", "02.07.2023"),
+        CLEAN.replace("2023-07-13", "7/13/2023").replace("2023-07-02", "7/2/2023"),
+        CLEAN.replace(",", "\t"),
+        CLEAN.replace(",", "|"),
+        CLEAN.replace(",", " , "),
+        CLEAN.replace("\n", "\r\n"),
+        CLEAN.replace("\n", "\r"),
+        CLEAN.replace("\n", ",\n"),
+        CLEAN.replace("\n", "\n\n,,,,\n"),
+        CLEAN.rstrip(),
+        "\ufeff" + CLEAN,
+        "sep=;\n" + GERMAN,
+        "Sessions, July 2023\nExported: 1 August\n\n" + CLEAN,
+        "Station ID,START,End,Energy (kWh),Port-Id\n" + BODY,
+        "\n".join('"' + line.replace(",", '","') + '"' for line in CLEAN.splitlines()).replace(
+            "1234.5", "1,234.5"
+        ),
+    ],
+)
+def test_text_as_people_save_it(project, saved):
+    assert read(project.write("s.csv", saved)) == EXPECTED
+
+
+@pytest.mark.parametrize(
+    ("encoding", "name"),
+    [
+        ("gbk", "光谷广场充电站"),
+        ("utf-16", "光谷 Süd"),
+        ("utf-8-sig", "Süd"),
+        ("cp1252", "Müllerstraße Süd"),
+        ("cp1252", "Café de l’Opéra"),
+    ],
+)
+def test_encodings(project, encoding, name):
+    path = project.write("s.csv", CLEAN.replace(",a\n", f",{name}\n"), encoding)
+    assert read(path, columns=["port_id"]) == [(name,), ("b",)]
+
+
+def save_workbook(path):
+    book = openpyxl.Workbook()
+    book.active.append(["Notes about this export"])
+    sheet = book.create_sheet("July")
+    for row in [["Sessions"], [], list(FRAME), *FRAME.itertuples(index=False)]:
+        sheet.append(list(row))
+    book.save(path)
+
+
+@pytest.mark.parametrize(
+    ("name", "save"),
+    [
+        ("s.csv.gz", lambda path: path.write_bytes(gzip.compress(CLEAN.encode()))),
+        ("s.TSV", lambda path: path.write_text(CLEAN.replace(",", "\t"))),
+        ("s.parquet", FRAME.to_parquet),
+        ("s.xlsx", save_workbook),
+        ("s.json", lambda path: path.write_text(json.dumps(RECORDS).replace(f'"{LONG_ID}"', LONG_ID))),
+        (
+            "s.json",
+            lambda path: path.write_text(json.dumps({"count": 2, "results": RECORDS}, indent=1), "utf-16"),
+        ),
+        ("s.jsonl", lambda path: path.write_text("\n\n".join(map(json.dumps, RECORDS)))),
+    ],
+)
+def test_formats(tmp_path, name, save):
+    save(tmp_path / name)
+    assert read(tmp_path / name) == EXPECTED
+
+
+@pytest.mark.parametrize("name", ["s.geojson", "s.gpkg", "s.shp"])
+def test_maps_bring_their_own_coordinate_system(tmp_path, name):
+    point = shapely.to_wkb(shapely.points([[4321000, 3210000]]))
+    ids = [pd.Series(["007"]).to_numpy(object)]
+    pyogrio.raw.write(tmp_path / name, point, ids, ["station_id"], geometry_type="Point", crs="EPSG:3035")
+    (row,) = Reader("stations", Stations(path=""), "UTC", [tmp_path / name]).table().to_pylist()
+    assert (row["station_id"], row["lon"], row["lat"]) == ("007", pytest.approx(10), pytest.approx(52))
+
+
+def test_lines_are_counted_past_titles_blanks_and_quoted_breaks(project):
+    first, second = BODY.splitlines()
+    path = project.write("s.csv", f'Title\n{HEADER}\n\n{first[:-1]}"two\nlines"\n{second}\n{second},extra\n')
+    assert read(path, columns=["line", "malformed"]) == [(4, False), (6, False), (7, True)]
+
+
+def test_the_fast_and_the_plain_parser_agree_across_blocks(project, monkeypatch):
+    monkeypatch.setattr(text.blocks, "__defaults__", (300,))
+    body = BODY * 20 + "\n" + BODY * 20
+    plain = project.write("plain.csv", HEADER + "\n" + body.replace("007", '"007"'))
+    columns = ["line", "station_id", "energy_kwh"]
+    rows = read(project.write("fast.csv", f"{HEADER}\n{body}"), columns=columns)
+    assert rows == read(plain, columns=columns) and len(rows) == 80
+
+
+def test_files_may_differ_in_column_order_and_settle_each_others_dates(project):
+    first = project.write("a.csv", "start,station_id,end\n01/02/2024 10:00,A,01/02/2024 11:00\n")
+    second = project.write("b.csv", "station_id,end,start\nB,13/02/2024 11:00,13/02/2024 10:00\n")
+    assert [(id_, start.month) for id_, start in read(first, second, columns=["station_id", "start"])] == [
+        ("A", 2),
+        ("B", 2),
+    ]
+    assert read(first, columns=["start"], date_order="mdy")[0][0].month == 1
+
+
+def test_a_date_and_a_time_in_two_columns_with_a_duration_and_watt_hours(project):
+    path = project.write(
+        "s.csv", "station_id,Day,At,Stay (min),Energy (Wh)\nA,2023-07-13T00:00:00,09:30,90,7500\n"
+    )
+    mapping = {"start": ["Day", "At"], "duration": "Stay (min)", "energy_kwh": "Energy (Wh)"}
+    assert read(path, mapping=mapping, columns=["start", "duration", "energy_kwh"]) == [
+        (datetime(2023, 7, 13, 9, 30, tzinfo=UTC), 5400, 7.5)
+    ]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("s.csv", "station_id,start,end\nA,01/02/2024 10:00,01/02/2024 11:00\n", "date_order"),
+        ("s.csv", "station_id,start\nA,13/02/2024\nA,02/13/2024\nA,01/02/2024\n", "mixes date orders"),
+        ("s.csv", 'station_id,start,energy_kwh\nA,2024-01-02,"1,234"\n', "Set decimal"),
+        ("s.csv", "station_id,start,duration\nA,2024-01-02,90\n", "duration_unit"),
+        ("s.csv", "station_id,begin\nA,2024-01-02\n", "no column 'start'.*It has: station_id, begin"),
+        ("s.csv", "station_id,start,start\nA,2024-01-02,2024-01-03\n", "2 columns named 'start'"),
+        ("s.csv", CLEAN.replace(",a\n", ',"a\n'), "line 2 opens a quotation mark"),
+        ("s.csv", CLEAN.replace(LONG_ID, "1.23457E+26"), "rounded long ids"),
+        ("s.csv", BODY, "looks like data"),
+        pytest.param("s.csv", HEADER + "\n" + "x" * 3_000_000, "line over the limit", id="long line"),
+        pytest.param("s.csv", HEADER + ",x" * 30_000, "limit is 20,000", id="many columns"),
+        ("s.json", '[{"station_id": "A",', "not valid JSON at line 1"),
+        ("s.xlsx", CLEAN, "not of the format"),
+        ("s.parquet", CLEAN, "not of the format"),
+        ("s.csv.gz", CLEAN, "not of the format"),
+        ("s.gpkg", CLEAN, "not valid GeoJSON, GeoPackage"),
+        ("s.doc", CLEAN, "ends in none of"),
+    ],
+)
+def test_what_cannot_be_settled_is_named(project, name, content, message):
+    with pytest.raises(PetroError, match=message):
+        read(project.write(name, content))
+
+
+def test_a_file_that_unpacks_without_end_is_refused(tmp_path):
+    (tmp_path / "s.csv.gz").write_bytes(gzip.compress(CLEAN.encode()) + gzip.compress(b"\n" * 2**24) * 40)
+    with pytest.raises(PetroError, match="unpacks to over"):
+        read(tmp_path / "s.csv.gz")
+
+
+def test_a_workbook_that_unpacks_too_far_is_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr("petro_pipeline.sources.formats.workbook.MAX_IN_MEMORY_BYTES", 2**20)
+    with zipfile.ZipFile(tmp_path / "s.xlsx", "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("xl/worksheets/sheet1.xml", " " * 2**21)
+    with pytest.raises(PetroError, match="unpacks to"):
+        read(tmp_path / "s.xlsx")

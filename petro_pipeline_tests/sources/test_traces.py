@@ -1,0 +1,68 @@
+import pandas as pd
+import pytest
+
+from petro_pipeline.errors import PetroError
+from petro_pipeline_tests.support import at
+
+SESSION = "A,2023-07-05 10:00,2023-07-05 11:00,10"
+
+
+def drive(minutes=8, vehicle="RAWVIN777"):
+    return pd.DataFrame(
+        [(vehicle, f"2023-07-05 08:{minute:02}:00", *at(500 * minute), 50.0) for minute in range(minutes)],
+        columns=["vehicle_id", "time", "lon", "lat", "soc"],
+    )
+
+
+def read(project, fixes):
+    project.with_sessions([SESSION]).write("traces.csv", fixes)
+    project.describe("stations", "sessions", "traces")
+    project.build("ledger")
+    return project.table("traces")
+
+
+def test_a_bad_fix_is_dropped_and_the_next_good_one_kept(project):
+    damage = [(3, (0, 0)), (3, (1555.6, 30.8)), *((n, at(0, 50_000)) for n in (0, 1, 3, 6, 7))]
+    drives = [drive(vehicle=f"V{n}") for n in range(len(damage))]
+    for fixes, (row, position) in zip(drives, damage, strict=True):
+        fixes.loc[row, ["lon", "lat"]] = position
+    kept = read(project, pd.concat(drives))
+    assert project.ledger("traces") == {"bad_position": 2, "jump": 5, "kept": 49}
+    assert (kept["lat"] - at(0)[1]).abs().max() < 1e-9
+
+
+@pytest.mark.parametrize("scale", [1, 0.01])
+def test_invalid_marks_of_charge_are_unknown(project, scale):
+    fixes = drive().assign(soc=[50 * scale, 254, 255, 49 * scale, 48 * scale, 1 * scale, 48 * scale, None])
+    assert read(project, fixes)["soc"].fillna(-1).tolist() == [50, -1, -1, 49, 48, -1, 48, -1]
+
+
+def test_one_file_a_vehicle_leaves_no_id_in_the_lake(project):
+    for vehicle in ("RAWVIN111", "RAWVIN222"):
+        fixes = drive().drop(columns="vehicle_id").assign(driver="PRIVATENAME")
+        project.write(f"cars/{vehicle}.csv", fixes.assign(lon=[1555, *fixes["lon"][1:]]))
+    project.with_sessions([f"{SESSION},rawvin111"], "station_id,start,end,energy_kwh,vehicle_id")
+    project.describe(
+        "stations", "sessions", more='[traces]\npath = ["cars/RAWVIN111.csv", "cars/RAWVIN222.csv"]'
+    )
+    project.build("cell_days")
+    assert project.sql("SELECT count(DISTINCT vehicle_id), count(*) FROM traces") == [(2, 14)]
+    assert project.sql("SELECT count(*) FROM sessions SEMI JOIN traces USING (vehicle_id)") == [(1,)]
+    assert project.sql("SELECT file, line FROM set_aside ORDER BY 1") == [
+        ("trace file 1 of 2", 2),
+        ("trace file 2 of 2", 2),
+    ]
+    for path in filter(lambda path: path.is_file(), project.lake.rglob("*")):
+        content = pd.read_parquet(path).to_csv().encode() if path.suffix == ".parquet" else path.read_bytes()
+        assert b"RAWVIN" not in content.upper() and b"PRIVATENAME" not in content, path
+
+
+def test_pseudonyms_depend_on_the_key(project, monkeypatch):
+    first = set(read(project, drive())["vehicle_id"])
+    monkeypatch.setenv("PETRO_KEY", "a key of the operator's own")
+    assert set(read(project, drive())["vehicle_id"]).isdisjoint(first)
+
+
+def test_a_vehicle_column_under_another_name_is_not_mistaken_for_none(project):
+    with pytest.raises(PetroError, match="no column 'vehicle_id'.*VIN"):
+        read(project, drive().rename(columns={"vehicle_id": "VIN"}))

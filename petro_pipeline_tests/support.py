@@ -1,0 +1,206 @@
+"""Small studies for tests to write, run and query."""
+
+import hashlib
+import subprocess
+import sys
+import textwrap
+from pathlib import Path
+
+import duckdb
+import numpy as np
+import pandas as pd
+import pytest
+
+from petro_pipeline.assets import STEPS
+from petro_pipeline.assets.run import Run, needed_for
+from petro_pipeline.geo.grid import METRES_PER_DEGREE, Grid
+from petro_pipeline.lake.store import Store
+from petro_pipeline.quarters import Quarter
+from petro_pipeline.study import load_study
+
+ROOT = Path(__file__).parent.parent
+SHARED = ROOT.parent / "shared"
+BIN = Path(sys.executable).parent
+needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason="the real data in ../shared is absent")
+Q3 = Quarter(2023, 3)
+
+BRIEF = """
+[encoder]
+name = "{encoder}"
+[evaluation]
+folds = 3
+records = 300
+[petroberta]
+epochs = 3
+[roberta]
+epochs = 2
+[baselines]
+epochs = 2
+"""
+SMALL_CITY = (
+    """
+name = "town"
+timezone = "Asia/Shanghai"
+[simulation]
+size_km = 12
+stations = 30
+vehicles = 900
+openings = 3
+"""
+    + BRIEF
+)
+
+GRID = Grid(500)
+ROW, COL = (int(value[0]) for value in GRID.locate([114.3], [30.8]))
+
+
+def at(east_m, north_m=0):
+    """Longitude and latitude so many metres from the centre of the cell that the tests call (0, 0)."""
+    lon, lat = GRID.centres(np.array([ROW]), np.array([COL]))
+    return float(lon[0] + east_m / 500 * GRID.width(ROW)), float(lat[0] + north_m / METRES_PER_DEGREE)
+
+
+def cell(east, north=0):
+    return f"500_{ROW + north}_{COL + east}"
+
+
+class Project:
+    def __init__(self, folder):
+        self.folder, self.file, self.lake = folder, folder / "study.toml", folder / "lake"
+
+    def write(self, name, content, encoding="utf-8"):
+        path = self.folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        text = (
+            content.to_csv(index=False)
+            if isinstance(content, pd.DataFrame)
+            else textwrap.dedent(content).lstrip("\n")
+        )
+        path.write_bytes(text.encode(encoding))
+        return path
+
+    def describe(self, *sections, more="", timezone="Asia/Shanghai"):
+        """A study whose sections each read <section>.csv. `more` continues the last of them."""
+        text = "".join(f'[{section}]\npath = "{section}.csv"\n' for section in sections)
+        self.write("study.toml", f'name = "test"\ntimezone = "{timezone}"\n{text}{textwrap.dedent(more)}\n')
+
+    def with_sessions(self, rows, header="station_id,start,end,energy_kwh", **options):
+        (lon, lat), (other_lon, other_lat) = at(0), at(1500)
+        self.write("stations.csv", f"station_id,lon,lat\nA,{lon},{lat}\nB,{other_lon},{other_lat}\n")
+        self.write("sessions.csv", "\n".join([header, *rows]) + "\n")
+        self.describe("stations", "sessions", **options)
+        return self
+
+    def with_network(self, stations=14, days=12, encoder=None, more=""):
+        """Stations whose demand follows the POIs around them."""
+        random = np.random.default_rng(0)
+        places = [at(1000 * (n % 4), 1000 * (n // 4)) for n in range(stations)]
+        sessions = [
+            (
+                f"S{n}",
+                start,
+                start + pd.Timedelta(minutes=int(random.integers(20, 200))),
+                round(random.uniform(5, 30), 2),
+            )
+            for n in range(stations)
+            for day in range(days)
+            for hour in range(1 + n + int(random.integers(3)))
+            for start in [pd.Timestamp(2023, 7, 1 + day, hour % 20, hour)]
+        ]
+        pois = [
+            (lon + k * 1e-5, lat, "cafe") for n, (lon, lat) in enumerate(places) for k in range(1 + 2 * n)
+        ]
+        self.write(
+            "stations.csv",
+            pd.DataFrame(
+                [(f"S{n}", *place) for n, place in enumerate(places)], columns=["station_id", "lon", "lat"]
+            ),
+        )
+        self.write(
+            "sessions.csv", pd.DataFrame(sessions, columns=["station_id", "start", "end", "energy_kwh"])
+        )
+        self.write("pois.csv", pd.DataFrame(pois, columns=["lon", "lat", "category"]))
+        self.describe(
+            "stations", "sessions", "pois", more=more + (BRIEF.format(encoder=encoder) if encoder else "")
+        )
+        return self
+
+    def edit(self, name, old, new):
+        text = (self.folder / name).read_text()
+        assert old in text
+        self.write(name, text.replace(old, new))
+
+    @property
+    def study(self):
+        return load_study(self.file)
+
+    @property
+    def store(self):
+        return Store(self.lake / self.study.name)
+
+    def build(self, until, quarter=Q3):
+        """What `petro run --until` does, without Dagster's bookkeeping. Returns the steps that were built."""
+        with Run(self.study, self.lake, quarter).open() as run:
+            for name in run.prepare(needed_for(until)):
+                version = run.produce(STEPS[name], {each: run.load(each) for each in STEPS[name].inputs})
+                assert not any(version.record["problems"].values()), version.record["problems"]
+                run.commit(version)
+        return run.built
+
+    def connect(self, **options):
+        return duckdb.connect(self.store.folder / "petro.duckdb", **options)
+
+    def sql(self, query):
+        with self.connect(read_only=True) as database:
+            return database.sql(query).fetchall()
+
+    def table(self, name, quarter=Q3):
+        return self.store.current(name, str(quarter)).frame()
+
+    def ledger(self, source):
+        return dict(self.sql(f"SELECT outcome, rows FROM ledger WHERE source = '{source}'"))
+
+    def petro(self, command, *arguments, succeeds=True, env=None):
+        lake = ["--lake", self.lake] if command in ("run", "sql", "prune") else []
+        done = subprocess.run(
+            [BIN / "petro", command, *arguments, *lake],
+            capture_output=True,
+            text=True,
+            cwd=self.folder,
+            env=env,
+        )
+        assert (done.returncode == 0) == succeeds, done.stdout + done.stderr
+        assert "Traceback" not in done.stderr and "Warning" not in done.stderr, done.stderr
+        return done.stdout + done.stderr
+
+
+def snapshot(folder):
+    return {
+        path: path.is_dir() or hashlib.sha256(path.read_bytes()).hexdigest() for path in folder.rglob("*")
+    }
+
+
+def make_tiny_encoder(folder):
+    """RoBERTa's architecture, three layers deep and 32 wide, with random weights."""
+    import tokenizers
+    import torch
+    import transformers
+
+    words = "traffic volume poi count low battery is medium high highest which class would a station built here fall in"
+    vocabulary = ["<s>", "<pad>", "</s>", "<unk>", *words.split(), *"0123456789.()?"]
+    tokenizer = tokenizers.Tokenizer(
+        tokenizers.models.WordLevel({word: n for n, word in enumerate(vocabulary)}, "<unk>")
+    )
+    tokenizer.normalizer = tokenizers.normalizers.Lowercase()
+    splitters = tokenizers.pre_tokenizers
+    tokenizer.pre_tokenizer = splitters.Sequence(
+        [splitters.BertPreTokenizer(), splitters.Digits(individual_digits=True)]
+    )
+    transformers.PreTrainedTokenizerFast(
+        tokenizer_object=tokenizer, pad_token="<pad>", unk_token="<unk>"
+    ).save_pretrained(folder)
+    torch.manual_seed(0)
+    sizes = {"hidden_size": 32, "num_hidden_layers": 3, "num_attention_heads": 2, "intermediate_size": 64}
+    config = transformers.RobertaConfig(vocab_size=len(vocabulary), max_position_embeddings=130, **sizes)
+    transformers.RobertaModel(config).save_pretrained(folder)
+    return folder
