@@ -8,7 +8,6 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-import duckdb
 import pandas as pd
 
 SHARED = Path(__file__).resolve().parent.parent.parent / "shared"
@@ -34,6 +33,8 @@ def run(study: Path | None, lake: Path, *options: str) -> tuple[float, float]:
 
 
 def query(folder: Path, sql: str) -> pd.DataFrame:
+    import duckdb  # Here, so that training_speed runs without it.
+
     with duckdb.connect(folder / "petro.duckdb", read_only=True) as database:
         return database.sql(sql).df()
 

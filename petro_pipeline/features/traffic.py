@@ -49,7 +49,7 @@ def count_traffic(
 ) -> list[Path]:
     """A file of counts for each shard. A vehicle is in one shard only, so the files add up."""
     rows = np.unique(cells["grid_row"]).astype(np.int32)
-    bands = pa.table({"piece_row": rows, "width": grid.width(rows)})
+    bands = pa.table({"grid_row": rows, "width": grid.width(rows)})
     pieces = [
         partial(_count, shard, visits, grid.height, bands, clock) for shard in shards_of(traces, scratch)
     ]

@@ -7,7 +7,7 @@ import pandas as pd
 import pyarrow as pa
 
 from petro_pipeline.features.shards import Shard, shards_of
-from petro_pipeline.lake.database import run_script
+from petro_pipeline.lake.database import connect, run_script
 from petro_pipeline.workers import Workers
 
 
@@ -19,6 +19,11 @@ def _visits_in(shard: Shard, sessions: Path, stations: pd.DataFrame) -> pa.Table
 def find_visits(
     traces: Path, sessions: Path, stations: pd.DataFrame, scratch: Path, workers: Workers
 ) -> list[pa.Table]:
-    places = stations[["station_id", "lon", "lat"]]
-    pieces = [partial(_visits_in, shard, sessions, places) for shard in shards_of(traces, scratch)]
+    if not (shards := shards_of(traces, scratch)):
+        return []
+    # Sorted by vehicle, so that each shard reads only its own part.
+    traced = scratch / "traced_sessions.parquet"
+    with connect(scratch, {"traces": traces, "sessions": sessions}) as database:
+        run_script(database, Path(__file__).with_name("traced_sessions.sql")).write_parquet(str(traced))
+    pieces = [partial(_visits_in, shard, traced, stations[["station_id", "lon", "lat"]]) for shard in shards]
     return workers.map("finding visits", pieces)
