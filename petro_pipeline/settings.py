@@ -29,29 +29,29 @@ class Encoder(Section):
 
 
 class Training(Section):
-    learning_rate: float = Field(3e-3, gt=0)
+    learning_rate: float = Field(default=3e-3, gt=0)
     """Adam's step size."""
-    batch_size: int = Field(128, ge=1)
+    batch_size: int = Field(default=128, ge=1)
     """Rows in a step."""
-    epochs: int = Field(12, ge=1)
+    epochs: int = Field(default=12, ge=1)
     """The most epochs."""
-    patience: int = Field(3, ge=1)
+    patience: int = Field(default=3, ge=1)
     """Epochs without a better held-out loss before stopping."""
     merge_rows: bool = True
     """Train identical inputs once, weighted by how often each class goes with them."""
 
 
 class Baselines(Training):
-    learning_rate: float = Field(1e-2, gt=0)
+    learning_rate: float = Field(default=1e-2, gt=0)
     """Adam's step size. Narrow networks with few epochs need a larger one than the paper's."""
-    width: float = Field(0.0625, gt=0, le=1)
+    width: float = Field(default=0.0625, gt=0, le=1)
     """Layer sizes as a share of the paper's."""
 
 
 class Roberta(Training):
-    train_layers: int = Field(0, ge=0, le=12)
+    train_layers: int = Field(default=0, ge=0, le=12)
     """How many of the encoder's top layers are fine-tuned. With all of them, so are its embeddings."""
-    encoder_learning_rate: float = Field(1e-5, gt=0)
+    encoder_learning_rate: float = Field(default=1e-5, gt=0)
     """Adam's step size for the fine-tuned layers."""
 
 
@@ -64,42 +64,42 @@ class Petroberta(Roberta):
     """Which of the two branches the model has."""
     quartile_words: bool = True
     """Whether a clause names its value's quartile."""
-    frozen_dims: int = Field(32, ge=0)
+    frozen_dims: int = Field(default=32, ge=0)
     """Principal components kept of each frozen embedding, fitted on training rows; 0 keeps all of it."""
 
 
 class Evaluation(Section):
-    folds: int = Field(5, ge=3, le=10)
+    folds: int = Field(default=5, ge=3, le=10)
     """Folds under each protocol."""
-    records: int = Field(2000, ge=0)
+    records: int = Field(default=2000, ge=0)
     """About how many records the models are compared on: every station, sampled days. 0 takes all."""
 
 
 class Portfolio(Section):
-    sites: int | None = Field(None, ge=1, le=500)
+    sites: int | None = Field(default=None, ge=1, le=500)
     """The most sites to choose. Without this or a budget, ten."""
-    budget: float | None = Field(None, gt=0)
+    budget: float | None = Field(default=None, gt=0)
     """The most to spend."""
-    site_cost: float | None = Field(None, gt=0)
+    site_cost: float | None = Field(default=None, gt=0)
     """The cost of a site that has none of its own."""
-    margin: float | None = Field(None, gt=0)
+    margin: float | None = Field(default=None, gt=0)
     """Money earned for each unit of demand (kWh, or hour), for payback."""
-    min_spacing_m: float = Field(1000, ge=0)
+    min_spacing_m: float = Field(default=1000, ge=0)
     """The least distance between two chosen sites."""
-    reach_m: float = Field(1500, gt=0)
+    reach_m: float = Field(default=1500, gt=0)
     """The distance over which two stations' shared custom falls to 1/e."""
-    diversion: float = Field(0.5, ge=0, le=1)
+    diversion: float = Field(default=0.5, ge=0, le=1)
     """The most that a new site's demand can be made of other stations' custom."""
 
 
 class Limits(Section):
-    max_fault_share: float = Field(0.05, ge=0, le=1)
+    max_fault_share: float = Field(default=0.05, ge=0, le=1)
     """A run stops when more than this share of a source's rows is faulty, and more than max_fault_rows."""
-    max_fault_rows: int = Field(20, ge=0)
+    max_fault_rows: int = Field(default=20, ge=0)
     """Faulty rows that never stop a run."""
-    max_session_kwh: float = Field(1000, gt=0)
+    max_session_kwh: float = Field(default=1000, gt=0)
     """A session with more energy is impossible."""
-    max_session_kw: float = Field(1000, gt=0)
+    max_session_kw: float = Field(default=1000, gt=0)
     """A session with a higher mean power is impossible."""
 
 
@@ -109,21 +109,21 @@ class Compute(Section):
 
 
 class Simulation(Section):
-    seed: int = Field(0, ge=0)
+    seed: int = Field(default=0, ge=0)
     """Decides the whole city."""
-    size_km: float = Field(30, ge=3, le=100)
+    size_km: float = Field(default=30, ge=3, le=100)
     """The side of the square city."""
-    stations: int = Field(95, ge=1, le=2000)
+    stations: int = Field(default=95, ge=1, le=2000)
     """Stations open throughout the first quarter."""
-    vehicles: int = Field(6000, ge=10, le=200_000)
+    vehicles: int = Field(default=6000, ge=10, le=200_000)
     """Vehicles that drive and charge."""
-    traced_share: float = Field(0.15, gt=0, le=1)
+    traced_share: float = Field(default=0.15, gt=0, le=1)
     """The share of them that report GPS."""
     quarter: str = "2023-Q3"
     """The first quarter."""
-    quarters: int = Field(1, ge=1, le=40)
+    quarters: int = Field(default=1, ge=1, le=40)
     """How many quarters a run covers by default."""
-    openings: int = Field(6, ge=0, le=100)
+    openings: int = Field(default=6, ge=0, le=100)
     """Stations that open in each later quarter."""
 
     @field_validator("quarter")

@@ -185,11 +185,11 @@ class Layer(Source):
 
 
 class Grid(Section):
-    cell_m: int = Field(500, ge=1, le=20_000)
+    cell_m: int = Field(default=500, ge=1, le=20_000)
     """The side of a cell in metres."""
     boundary: Paths | None = None
     """Polygons of the area to rate. Five or more also serve as districts."""
     crs: str | int | None = None
     """The boundary's coordinate system, where the file does not give it."""
-    margin_m: float = Field(2000, ge=0, le=50_000)
+    margin_m: float = Field(default=2000, ge=0, le=50_000)
     """Without a boundary, how far the area reaches beyond the stations and candidates."""

@@ -22,7 +22,7 @@ class Study(settings.Section):
     """An IANA name. Days and quarters are local to it, as are times that carry no zone."""
     preset: Literal["quick", "full", "paper"] = "quick"
     """Fills in the sections on labels, models and evaluation; their own keys override it."""
-    seed: int = Field(0, ge=0, lt=2**31)
+    seed: int = Field(default=0, ge=0, lt=2**31)
     """Decides the clustering, the folds and the training."""
     simulated: bool = False
     """Marks every page and summary as simulated. A [simulation] section implies it."""
@@ -39,14 +39,14 @@ class Study(settings.Section):
     exclusions: source_settings.Files | None = None
     simulation: settings.Simulation | None = None
 
-    limits: settings.Limits = settings.Limits.model_validate({})
+    limits: settings.Limits = settings.Limits()
     labels: settings.Labels = settings.Labels()
     encoder: settings.Encoder = settings.Encoder()
-    petroberta: settings.Petroberta = settings.Petroberta.model_validate({})
-    roberta: settings.Roberta = settings.Roberta.model_validate({})
-    baselines: settings.Baselines = settings.Baselines.model_validate({})
-    evaluation: settings.Evaluation = settings.Evaluation.model_validate({})
-    portfolio: settings.Portfolio = settings.Portfolio.model_validate({})
+    petroberta: settings.Petroberta = settings.Petroberta()
+    roberta: settings.Roberta = settings.Roberta()
+    baselines: settings.Baselines = settings.Baselines()
+    evaluation: settings.Evaluation = settings.Evaluation()
+    portfolio: settings.Portfolio = settings.Portfolio()
     compute: settings.Compute = settings.Compute()
 
     _file: Path | None = PrivateAttr(None)

@@ -1,6 +1,7 @@
 """Small studies for tests to write, run and query."""
 
 import hashlib
+import socket
 import subprocess
 import sys
 import textwrap
@@ -171,7 +172,7 @@ class Project:
         )
         assert (done.returncode == 0) == succeeds, done.stdout + done.stderr
         assert "Traceback" not in done.stderr and "Warning" not in done.stderr, done.stderr
-        return done.stdout + done.stderr
+        return done.stderr + done.stdout
 
 
 def snapshot(folder):
@@ -204,3 +205,21 @@ def make_tiny_encoder(folder):
     config = transformers.RobertaConfig(vocab_size=len(vocabulary), max_position_embeddings=130, **sizes)
     transformers.RobertaModel(config).save_pretrained(folder)
     return folder
+
+
+def same_tables(first, second):
+    """Every current table is equal, but for timings and the pages that print them."""
+    ours, theirs = first.store.currents(), second.store.currents()
+    assert ours.keys() == theirs.keys()
+    for name in ours:
+        frames = (
+            each[name].frame().drop(columns=["seconds", "weights", "bytes"], errors="ignore")
+            for each in (ours, theirs)
+        )
+        pd.testing.assert_frame_equal(*frames, check_exact=True, obj=name)
+
+
+def free_port():
+    with socket.socket() as listener:
+        listener.bind(("127.0.0.1", 0))
+        return listener.getsockname()[1]

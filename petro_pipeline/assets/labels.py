@@ -71,7 +71,7 @@ def class_drift(task: Task, station_days: Version, station_clusters: Version) ->
 
 @STEPS.step()
 def prompts(task: Task, cell_days: Version) -> Rows:
-    from petro_pipeline.features.cell_days import base_features
+    from petro_pipeline.features.supplied import base_features
     from petro_pipeline.prompts.table import prompt_rows
 
     return prompt_rows(cell_days.path, base_features(cell_days.path, task.scratch))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from petro_pipeline.assets.step import Stage, Task
 from petro_pipeline.lake.tables.models import predictions_table
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 STEPS = Stage("models")
 EVERY_MODEL = tuple(f"model_{name}" for name in MODELS)
-PETROBERTA = {"encoder": True, "modules": (MODELS["petroberta"].module,)}
+PETROBERTA: dict[str, Any] = {"encoder": True, "modules": (MODELS["petroberta"].module,)}
 
 
 def setup_of(name: str, task: Task, records: Version) -> Setup:
@@ -31,7 +31,7 @@ def setup_of(name: str, task: Task, records: Version) -> Setup:
 )
 def records(task: Task, **inputs: Version) -> Rows:
     from petro_pipeline.evaluation.records import join_records, with_folds
-    from petro_pipeline.features.cell_days import base_features
+    from petro_pipeline.features.supplied import base_features
 
     tables = {name: version.path for name, version in inputs.items()}
     joined = join_records(tables, base_features(tables["cell_days"], task.scratch), task.scratch)
@@ -52,7 +52,7 @@ def _add_model(name: str) -> None:
         predictions_table(f"model_{name}", f"protocol and record, as {name} classes it"),
     )
     settings = ("seed", entry.section) if entry.section else ("seed",)
-    options = {
+    options: dict[str, Any] = {
         "encoder": entry.needs_encoder,
         "modules": (entry.module,),
         "late": name not in PLANNERS_MODELS,

@@ -193,7 +193,8 @@ class Run:
 
     def _survey(self, steps: list[Step]) -> tuple[dict[str, Version], list[Step]]:
         """Build the early steps. Returns the versions that are now known, and the steps with work to do."""
-        known, pending, chosen = {}, [], {step.name for step in steps}
+        known: dict[str, Version] = {}
+        pending, chosen = [], {step.name for step in steps}
         for step in steps:
             outside = {
                 name: self.store.current(name, str(self.quarter))

@@ -27,8 +27,10 @@ def _region(task: Task, inputs: dict[str, Version]) -> Region:
 def _rate(task: Task, places: Version, inputs: dict[str, Version]) -> Rows:
     from petro_pipeline.siting.rating import Learned, rate
 
-    tables = (inputs[name].frame() for name in ("station_sites", "records", "holdout"))
-    learned = Learned(*tables, inputs["holdout"].folder, inputs["rating_model"].folder, task.encoder)
+    built, records, hidden = (inputs[name].frame() for name in ("station_sites", "records", "holdout"))
+    learned = Learned(
+        built, records, hidden, inputs["holdout"].folder, inputs["rating_model"].folder, task.encoder
+    )
     sites, zones = places.table == "candidates", inputs["exclusions"].frame()
     return rate(_region(task, inputs), learned, places.frame(), zones, task.workers, sites=sites)
 
@@ -69,7 +71,7 @@ def demand_parts(task: Task, holdout: Version) -> Rows:
 
 @STEPS.step("seed", "simulated")
 def verdict(task: Task, holdout: Version, station_days: Version) -> Rows:
-    from petro_pipeline.features.station_days import demand_unit
+    from petro_pipeline.features.supplied import demand_unit
     from petro_pipeline.siting.verdict import judge
 
     return judge(holdout.frame(), demand_unit(station_days.frame()), task.study.seed, task.study.simulated)

@@ -6,9 +6,9 @@ from pathlib import Path
 import pandas as pd
 import pyarrow as pa
 
-from petro_pipeline.errors import PetroError
+from petro_pipeline.features.clock import clock
 from petro_pipeline.features.layers import layer_values
-from petro_pipeline.features.traffic import clock, count_traffic
+from petro_pipeline.features.traffic import count_traffic
 from petro_pipeline.geo.grid import Grid
 from petro_pipeline.lake.database import BATCH_ROWS, connect, pattern, run_script
 from petro_pipeline.quarters import Quarter
@@ -52,15 +52,3 @@ def cell_days(
         own = [name for name in ("traffic_volume", "poi_count", "low_battery_vehicles") if name in values]
         result = run_script(database, Path(__file__).with_name("cell_days.sql"), replaced=own)
         yield from result.to_arrow_reader(BATCH_ROWS)
-
-
-def base_features(cell_days: Path, scratch: Path) -> list[str]:
-    """The regional features that this study supplies: those of the prompts, the models and the ablation."""
-    with connect(scratch, {"cell_days": cell_days}) as database:
-        known = database.sql("SELECT count(COLUMNS(* EXCLUDE (quarter, cell_id, day))) FROM cell_days").df()
-    if not (features := [str(name) for name in known.columns if known.at[0, name]]):
-        raise PetroError(
-            "The models need a regional feature, and the study supplies none for this quarter. "
-            "Add [pois], [traces] or [[layers]], or stop at `--until station_labels`."
-        )
-    return features

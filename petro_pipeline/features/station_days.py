@@ -5,10 +5,10 @@ from pathlib import Path
 import pandas as pd
 
 from petro_pipeline.errors import PetroError
-from petro_pipeline.features.traffic import clock
+from petro_pipeline.features.clock import clock
 from petro_pipeline.lake.database import connect, parquet, run_script
 from petro_pipeline.quarters import Quarter
-from petro_pipeline.sources.demand import ACTIVITY, CARRIED
+from petro_pipeline.sources.byproducts import ACTIVITY, CARRIED
 
 HERE = Path(__file__).parent
 DAILY = {"sessions": "session_days.sql", "meters": "meter_days.sql"}
@@ -43,18 +43,3 @@ def station_days(quarter: Quarter, timezone: str, tables: dict[str, Path], scrat
             f"There is no charging data for {quarter}.{found} `petro check` shows the days covered."
         )
     return days
-
-
-def demand_column(station_days: pd.DataFrame) -> str:
-    """Energy, or hours where the study has none."""
-    return "energy_kwh" if (station_days["energy_kwh"] > 0).any() else "charging_hours"
-
-
-def demand_unit(station_days: pd.DataFrame) -> str:
-    return "kWh a day" if demand_column(station_days) == "energy_kwh" else "hours a day"
-
-
-def mean_demand(station_days: pd.DataFrame) -> pd.Series:
-    """Each station's mean over its whole days."""
-    whole = station_days[~station_days["partial"]]
-    return whole.groupby("station_id")[demand_column(station_days)].mean().dropna()

@@ -14,7 +14,7 @@ from threadpoolctl import threadpool_limits
 
 from petro_pipeline import disk
 from petro_pipeline.errors import PetroError
-from petro_pipeline.features.station_days import demand_column
+from petro_pipeline.features.supplied import demand_column
 from petro_pipeline.labels.space import WORDS, Space
 from petro_pipeline.settings import Labels
 

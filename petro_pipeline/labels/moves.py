@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from petro_pipeline.features.station_days import mean_demand
+from petro_pipeline.features.supplied import mean_demand
 from petro_pipeline.labels.classes import Classes
 
 DRIFT_SHARE = 0.2

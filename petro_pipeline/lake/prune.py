@@ -16,8 +16,8 @@ def prunable(store: Store, keep: int) -> list[Version]:
     waiting += [version for versions in by_slot.values() for version in versions[::-1][:keep]]
     stored = {version.folder: version for version in store.versions()}
     while waiting:
-        version = stored.pop(waiting.pop().folder, None)  # type: ignore[assignment]
-        for name, needed in version.record["input_versions"].items() if version else ():
+        kept = stored.pop(waiting.pop().folder, None)
+        for name, needed in kept.record["input_versions"].items() if kept else ():
             if needed and (folder := store.folder / "tables" / name / needed) in stored:
                 waiting.append(stored[folder])
     return list(stored.values())

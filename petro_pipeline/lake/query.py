@@ -30,7 +30,7 @@ def find_store(lake: Path, name: str | None) -> Store:
 
 
 def stored_tables(store: Store) -> list[str]:
-    return sorted(path.name for path in (store.folder / "current").iterdir())
+    return sorted(path.name for path in store.folder.glob("tables/*"))
 
 
 def _vet(store: Store, sql: str) -> None:

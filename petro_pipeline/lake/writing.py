@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from pathlib import Path
+from typing import TypeAlias
 
 import pandas as pd
 import pyarrow as pa
@@ -9,7 +10,7 @@ import pyarrow.parquet as pq
 
 from petro_pipeline.lake.schema import Table
 
-Rows = pd.DataFrame | pa.Table | Iterable[pa.RecordBatch | pa.Table] | None
+Rows: TypeAlias = pd.DataFrame | pa.Table | Iterable[pa.RecordBatch | pa.Table] | None
 """A whole table in any order, a stream of pieces already in key order, or nothing."""
 
 

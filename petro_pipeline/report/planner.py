@@ -6,7 +6,7 @@ import pandas as pd
 import shapely
 
 from petro_pipeline.evaluation.metrics import model_scores
-from petro_pipeline.features.station_days import mean_demand
+from petro_pipeline.features.supplied import mean_demand
 from petro_pipeline.geo.area import open_by
 from petro_pipeline.geo.grid import Grid
 from petro_pipeline.labels.space import left_out, records_of
@@ -17,7 +17,7 @@ from petro_pipeline.report.drawing import CLASS_COLOURS, Gallery
 from petro_pipeline.report.exports import write_csv, write_geojson
 from petro_pipeline.report.map_data import map_data
 from petro_pipeline.report.pages import files_in, leaflet, render, settings_used
-from petro_pipeline.sources.maps import LANDMARKS
+from petro_pipeline.sources.byproducts import LANDMARKS
 from petro_pipeline.study import Study
 
 SHORTLIST = 25

@@ -54,7 +54,9 @@ def resemblance(parts: MapParts, places: pd.DataFrame, published: pd.Series) -> 
     usual = NearestNeighbors(n_neighbors=1).fit(parts.numbers(one_a_cell)).kneighbors()[0]
     odd = search.kneighbors(ours)[0][:, 0] > np.quantile(usual, 0.98) + 1e-6
     remote = nearest(places, stations)[0] > 25_000
-    found = pd.DataFrame({"unlike": odd | remote}, places.index)
+    found = pd.DataFrame(
+        {"unlike": (odd | remote) & ~places["cell_id"].isin(stations["cell_id"])}, places.index
+    )
     shown = stations["station_id"].map(published).to_numpy(bool)
     if count := min(3, int(shown.sum())):
         closest = (

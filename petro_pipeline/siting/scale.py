@@ -30,8 +30,8 @@ class DemandScale:
             [sizes[name].dropna().median() if sizes[name].notna().any() else 0 for name in SIZES]
         )
         excess, demand = np.nan_to_num(sizes.to_numpy() - typical), stations["demand"].to_numpy()
-        logs = np.log(demand + 0.05 * np.median(demand) + 1e-9)
-        logs = logs.clip(*np.quantile(logs, [0.02, 0.98]))
+        logs = np.log(demand + 0.01 * np.median(demand) + 1e-9)
+        logs = logs.clip(*np.quantile(logs, [0.01, 0.99]))
         design = np.column_stack([excess, surroundings / np.sqrt(surroundings.shape[1])])
         elasticity = Ridge(1.0).fit(design, logs).coef_[: len(SIZES)].clip(0, 1)
         levelled = demand / np.exp(excess @ elasticity)

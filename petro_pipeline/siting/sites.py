@@ -6,7 +6,7 @@ import shapely
 from sklearn.cluster import KMeans
 from sklearn.model_selection import GroupKFold
 
-from petro_pipeline.features.station_days import mean_demand
+from petro_pipeline.features.supplied import mean_demand
 from petro_pipeline.geo.distance import in_space
 from petro_pipeline.siting.surroundings import Region, surroundings
 

@@ -10,14 +10,14 @@ import numpy as np
 import pandas as pd
 from scipy.spatial import KDTree
 
-from petro_pipeline.features.cell_days import base_features
 from petro_pipeline.features.layers import layer_values
+from petro_pipeline.features.supplied import base_features
 from petro_pipeline.geo.area import open_by
 from petro_pipeline.geo.distance import in_space
 from petro_pipeline.geo.grid import Grid
 from petro_pipeline.lake.database import connect, run_script
 from petro_pipeline.quarters import Quarter
-from petro_pipeline.sources.maps import LANDMARKS
+from petro_pipeline.sources.byproducts import LANDMARKS
 from petro_pipeline.study import Study
 
 POI_RADII_M = (250, 500, 1000, 2000)

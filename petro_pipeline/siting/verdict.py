@@ -41,6 +41,16 @@ def rank_correlations(hidden: pd.DataFrame, column: str, seed: int) -> np.ndarra
     return np.divide((weights * ours * real).sum(axis=1), spread, out=np.zeros(len(spread)), where=spread > 0)
 
 
+def _widened(correlations: np.ndarray) -> np.ndarray:
+    """Resampling treats the hidden stations as independent, but each helped to estimate the others.
+
+    Where there is no skill, a chance likeness of two stations counts once for each, which doubles the
+    variance. Without this a small city is told too often that it has skill.
+    """
+    fisher = np.arctanh(correlations.clip(-0.999999, 0.999999))
+    return np.tanh(fisher[0] + np.sqrt(2) * (fisher - fisher[0]))
+
+
 def _lifts(hidden: pd.DataFrame, seed: int) -> np.ndarray:
     hidden = hidden.sort_values(["score", "station_id"], ascending=False)
     weights, demand = _weights(hidden, seed), _place_demand(hidden)
@@ -78,9 +88,9 @@ def _sentence(row: dict[str, Any]) -> str:
 def judge(holdout: pd.DataFrame, unit: str, seed: int, simulated: bool) -> pd.DataFrame:
     cells, districts = (holdout[holdout["scheme"] == scheme] for scheme in ("cells", "districts"))
     row: dict[str, Any] = {
-        **interval("rank_correlation", rank_correlations(cells, "score", seed)),
+        **interval("rank_correlation", _widened(rank_correlations(cells, "score", seed))),
         **interval("top_tenth_lift", _lifts(cells, seed)),
-        **interval("district_rank_correlation", rank_correlations(districts, "score", seed)),
+        **interval("district_rank_correlation", _widened(rank_correlations(districts, "score", seed))),
         "district_top_tenth_lift": _lifts(districts, seed)[0],
         "coverage": cells["actual"].between(cells["demand_low"], cells["demand_high"]).mean(),
         "stations": len(cells),

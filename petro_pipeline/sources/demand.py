@@ -15,16 +15,13 @@ from petro_pipeline.lake.database import BATCH_ROWS, connect, run_script
 from petro_pipeline.lake.writing import Rows
 from petro_pipeline.quarters import Quarter
 from petro_pipeline.sources import files
+from petro_pipeline.sources.byproducts import ACTIVITY, CARRIED
 from petro_pipeline.sources.intake import Intake, judge
 from petro_pipeline.sources.places import spellings
 from petro_pipeline.sources.reader import Reader
 from petro_pipeline.sources.wide import WideReader
 
 HERE = Path(__file__).parent
-ACTIVITY = "activity.parquet"
-"""Each station's days with data, in every quarter that was read, from which its working life follows."""
-CARRIED = "carried.parquet"
-"""Sessions that started before the quarter and reach into it."""
 
 
 @contextmanager

@@ -11,7 +11,7 @@ import shapely
 
 from petro_pipeline.geo.area import neighbourhoods
 from petro_pipeline.lake.database import connect, run_script
-from petro_pipeline.sources.demand import ACTIVITY
+from petro_pipeline.sources.byproducts import ACTIVITY
 
 HERE = Path(__file__).parent
 MOST_NAMED = 6

@@ -7,12 +7,11 @@ import shapely
 from petro_pipeline.errors import PetroError
 from petro_pipeline.source_settings import Files
 from petro_pipeline.sources import files
+from petro_pipeline.sources.byproducts import LANDMARKS
 from petro_pipeline.sources.formats import naming, open_sheets, suffix_of
 from petro_pipeline.sources.intake import Intake, judge
 from petro_pipeline.sources.positions import shapes_to_wgs84
 
-LANDMARKS = "landmarks.parquet"
-"""Roads, and the charging stations among the POIs, as points of a kind."""
 CHARGING = r"(?<!device.)charg(?:ing|er|e.?point)|充电|换电|lades(?:tation|äule)"
 
 

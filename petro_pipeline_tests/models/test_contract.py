@@ -79,5 +79,5 @@ def test_unseen_and_missing_numbers_work(model):
 
 def test_a_class_may_be_absent_from_training_and_a_last_batch_hold_one_row(model):
     train, stop = TRAIN[TRAIN["class"] != 2].drop_duplicates(FEATURES).iloc[:33], STOP[STOP["class"] != 2]
-    probabilities = fit(model.setup, train, stop, 3).predict_proba(TEST)
+    probabilities = fit(model.setup, train, stop).predict_proba(TEST)
     assert probabilities.shape == (len(TEST), 3) and probabilities[:, 1].mean() < 1 / 3

@@ -72,8 +72,12 @@ def test_a_run_stops_above_five_percent_and_twenty_faulty_rows(project, good, fa
 def cdr(id_, kwh, hour, price="excl_vat", **more):
     lon, lat = at(0)
     return {
-        "country_code": "DE", "party_id": "ABC", "id": id_, "total_energy": kwh,
-        "start_date_time": f"2023-07-05T{hour}:00:00", "end_date_time": f"2023-07-05T{hour}:30:00Z",
+        "country_code": "DE",
+        "party_id": "ABC",
+        "id": id_,
+        "total_energy": kwh,
+        "start_date_time": f"2023-07-05T{hour}:00:00",
+        "end_date_time": f"2023-07-05T{hour}:30:00Z",
         "cdr_token": {"uid": "RAWTOKEN1"},
         "cdr_location": {
             "id": "A",

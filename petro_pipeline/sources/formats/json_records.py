@@ -14,7 +14,7 @@ DECODER = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=str)
 
 
 def _flat(record: dict[str, Any], prefix: str = "") -> dict[str, str]:
-    row = {}
+    row: dict[str, str] = {}
     for key, value in record.items():
         if isinstance(value, dict):
             row |= _flat(value, f"{prefix}{key}.")

@@ -1,0 +1,150 @@
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+from petro_pipeline.assets import STEPS, code
+from petro_pipeline.assets.run import Run
+from petro_pipeline.errors import PetroError
+from petro_pipeline.lake.prune import prunable, prune
+from petro_pipeline.lake.query import query
+from petro_pipeline_tests.support import Q3, Project, at, snapshot
+
+ENERGY = "SELECT round(sum(energy_kwh)) FROM station_days"
+ANOTHER = "S1,2023-07-05 22:00:00,2023-07-05 23:00:00,100\n"
+
+
+@pytest.fixture
+def network(project):
+    project.with_network(6, 4).build("station_days")
+    return project
+
+
+def append(project, name, line):
+    project.write(name, (project.folder / name).read_text() + line)
+
+
+def test_only_what_depends_on_a_change_is_built_again(project):
+    project.with_network(6, 4).build("records")
+    before = snapshot(project.store.folder / "tables")
+    assert project.build("records") == set() and snapshot(project.store.folder / "tables") == before
+    append(project, "pois.csv", "{},{},shop\n".format(*at(0)))
+    assert project.build("records") == {"pois", "ledger", "set_aside", "cell_days", "records"}
+    append(project, "study.toml", "[evaluation]\nfolds = 3\n")
+    assert project.build("records") == {"records"}
+    project.edit("study.toml", "folds = 3", "folds = 5")
+    assert project.build("records") == set() and project.sql("SELECT max(new_sites) FROM records") == [(5,)]
+
+
+def test_shuffled_input_rows_change_no_label(project):
+    project.with_network().build("station_labels")
+    labels = project.table("station_labels")
+    for name in ("stations.csv", "sessions.csv"):
+        header, *rows = (project.folder / name).read_text().splitlines()
+        project.write(name, "\n".join([header, *sorted(rows, key=lambda row: row[::-1])]))
+    assert "station_days" not in project.build("station_labels")
+    shutil.rmtree(project.lake)
+    project.build("station_labels")
+    assert project.table("station_labels").equals(labels)
+
+
+@pytest.mark.parametrize(
+    ("file", "affected"),
+    [
+        ("traffic.sql", {"cell_days"}),
+        ("petro_pipeline.models.dpcnn", {"model_dpcnn"}),
+        ("petro_pipeline.models.text_rnn", {"model_text_rnn", "model_text_rnn_attention"}),
+        ("petro_pipeline.siting.portfolio", {"portfolio"}),
+        ("map.js", {"report"}),
+        ("page.css", {"report", "study_report"}),
+    ],
+)
+def test_a_change_of_code_reaches_the_assets_that_run_it(monkeypatch, file, affected):
+    before, real = {name: code.code_of(step) for name, step in STEPS.items()}, code._read
+    monkeypatch.setattr(code, "_read", lambda name: ("edited", real(name)[1]) if name == file else real(name))
+    assert {
+        name for name, step in STEPS.items() if code.code_of.__wrapped__(step) != before[name]
+    } == affected
+
+
+def test_stale_tables_are_marked_and_refused_as_inputs(network):
+    append(network, "sessions.csv", ANOTHER)
+    network.build("stations")
+    stale = dict(network.sql("SELECT table_name, stale_reason FROM versions WHERE stale"))
+    assert stale["sessions"] == "its files changed" and "station_days" in stale and "pois" not in stale
+    with Run(network.study, network.lake, Q3).open() as run, pytest.raises(PetroError, match="is stale"):
+        run.prepare(["station_moves"])
+        run.load("station_days")
+    network.build("station_days")
+    assert network.sql("FROM versions WHERE stale") == []
+
+
+def test_an_old_version_can_be_compared_and_only_a_prune_removes_it(network):
+    ((before,),) = network.sql(ENERGY)
+    for kwh in (100, 200):
+        network.write(
+            "sessions.csv",
+            (network.folder / "sessions.csv").read_text().removesuffix(ANOTHER)
+            + ANOTHER.replace("100", str(kwh)),
+        )
+        network.build("station_days")
+    history = "SELECT round(sum(energy_kwh)) FROM history.station_days GROUP BY version ORDER BY 1"
+    assert network.sql(history) == [(before,), (before + 100,), (before + 200,)]
+    append(network, "sessions.csv", "\n")
+    network.build("station_days")
+    with (store := network.store).writing():
+        prune(store, prunable(store, 0))
+    assert network.sql(history) == [(before + 200,)]
+    kept = {version.id for version in network.store.versions()}
+    assert all(set(version.record["input_versions"].values()) <= kept for version in network.store.versions())
+    assert sum(version.table == "sessions" for version in network.store.versions()) == 2
+
+
+def test_a_users_open_connection_fails_no_run_and_their_tables_survive(network):
+    ((before,),) = network.sql(ENERGY)
+    script = f"import duckdb, sys; c = duckdb.connect(sys.argv[1]); c.sql('CREATE TABLE mine AS SELECT 42'); print(flush=True); input(); print(c.sql('{ENERGY}').fetchall()[0][0])"
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen(
+        [sys.executable, "-c", script, network.store.folder / "petro.duckdb"], **pipes
+    ) as user:
+        user.stdout.readline()
+        append(network, "sessions.csv", ANOTHER)
+        network.build("station_days")
+        with query(network.store, ENERGY) as result:
+            assert result.fetchall() == [(before + 100,)]
+        assert float(user.communicate("\n")[0]) == before + 100
+    assert network.sql("FROM mine") == [(42,)]
+
+
+@pytest.mark.parametrize("file", ["data.parquet", "version.json"])
+def test_a_damaged_file_is_named_and_then_rebuilt(network, file):
+    before, path = network.sql(ENERGY), network.store.current("station_days", "2023-Q3").folder / file
+    path.write_bytes(path.read_bytes().replace(b"station", b"stati0n"))
+    with pytest.raises(PetroError, match=f"{path} is missing or damaged"), query(network.store, ENERGY):
+        pass
+    assert network.build("station_days") == {"station_days"} and network.sql(ENERGY) == before
+
+
+def test_a_moved_or_copied_lake_works(network, tmp_path_factory):
+    before = network.sql(ENERGY)
+    with network.connect() as database:
+        database.sql("CREATE TABLE mine AS SELECT 42")
+    moved = Project(tmp_path_factory.mktemp("else") / "it's [here] x=1")
+    shutil.copytree(network.folder, moved.folder)
+    shutil.rmtree(network.lake)
+    with query(moved.store, ENERGY) as result:
+        assert result.fetchall() == before
+    assert (
+        moved.build("station_days") == set()
+        and moved.sql(ENERGY) == before
+        and moved.sql("FROM mine") == [(42,)]
+    )
+
+
+def test_another_study_of_the_same_name_is_refused(network, tmp_path_factory):
+    other = Project(tmp_path_factory.mktemp("other")).with_network(7, 3)
+    other.lake, before = network.lake, snapshot(network.lake)
+    with pytest.raises(PetroError, match="holds another study named 'test'"):
+        other.build("station_days")
+    assert snapshot(network.lake) == before

@@ -1,0 +1,101 @@
+import json
+
+import pandas as pd
+import pytest
+import shapely
+
+from petro_pipeline.models.contract import Setup
+from petro_pipeline.models.encoder_files import find_encoder
+from petro_pipeline.siting.holdout import Evidence, hold_out
+from petro_pipeline.workers import Workers
+from petro_pipeline_tests.support import Project, at, cell
+
+
+@pytest.fixture(scope="module")
+def rated(tmp_path_factory, tiny_encoder):
+    more = '[candidates]\npath = "candidates.csv"\n[exclusions]\npath = "zones.geojson"\n[portfolio]\nsites = 2\nmargin = 0.1\n'
+    project = Project(tmp_path_factory.mktemp("rated")).with_network(20, encoder=tiny_encoder, more=more)
+    listed = {"poor": at(30, 0), "rich": at(1030, 4000), "banned": at(3030, 4000), "middling": at(30, 3000)}
+    project.write(
+        "candidates.csv",
+        pd.DataFrame(
+            [(name, *place, 1000) for name, place in listed.items()],
+            columns=["candidate_id", "lon", "lat", "cost"],
+        ),
+    )
+    project.write(
+        "zones.geojson", json.dumps(shapely.box(*at(2700, 3700), *at(3300, 4300)).__geo_interface__)
+    )
+    project.build("portfolio")
+    return project
+
+
+def test_candidates_are_ranked_and_the_portfolio_respects_exclusions(rated):
+    scores = rated.table("candidate_scores").set_index("candidate_id")
+    assert scores["demand"]["rich"] > scores["demand"]["middling"] > scores["demand"]["poor"]
+    assert scores.index[scores["excluded"]].tolist() == ["banned"]
+    assert rated.sql("SELECT cell_id FROM site_scores WHERE excluded") == [(cell(6, 8),)]
+    plan = rated.table("portfolio")
+    assert plan["candidate_id"].tolist() == ["rich", "middling"] and plan["payback_years"].notna().all()
+
+
+def test_every_cell_is_rated_consistently(city):
+    scores = city.table("site_scores").sort_values("rank")
+    shares = scores.filter(like="p_class_")
+    assert len(scores) == len(city.table("cells")) and scores["rank"].tolist() == list(
+        range(1, len(scores) + 1)
+    )
+    assert (
+        scores["demand"].is_monotonic_decreasing
+        and scores["demand"].between(scores["demand_low"], scores["demand_high"]).all()
+    )
+    assert (
+        shares.sum(axis=1).to_numpy() == pytest.approx(1)
+        and (shares.to_numpy().argmax(axis=1) + 1 == scores["class"]).all()
+    )
+    assert set(scores["evidence"]) == {"ok", "unlike"} and scores[
+        ["reasons", "similar_3_demand"]
+    ].notna().all(axis=None)
+
+
+def test_a_hidden_folds_results_reach_nothing_that_estimates_it(rated, tmp_path):
+    study, sites, records, days = rated.study, *map(rated.table, ("station_sites", "records", "station_days"))
+    hidden = sites["station_id"][sites["new_sites"] == 1]
+    sites.loc[hidden.index, "demand"] *= 50
+    records.loc[records["station_id"].isin(hidden), "class"] = 1
+    days.loc[days["station_id"].isin(hidden), ["energy_kwh", "sessions"]] *= 50
+    setup = Setup.of(
+        "petroberta", study, ["poi_count"], 4, find_encoder(study.encoder, tmp_path, rated.store.embeddings)
+    )
+    again = hold_out(
+        Evidence.of(sites, records, days), setup, study.labels, tmp_path, tmp_path / "work", Workers()
+    )
+    both = rated.table("holdout").merge(again, on=["scheme", "station_id", "fold"]).query("scheme == 'cells'")
+    same = (
+        both[["score_x", "demand_high_x"]].to_numpy() - both[["score_y", "demand_high_y"]].to_numpy()
+    ).round(6) == 0
+    assert same[both["fold"] == 1].all() and not same[both["fold"] != 1].all()
+
+
+def test_one_vehicles_route_shows_in_no_rating(project, tiny_encoder):
+    project.with_network(9, encoder=tiny_encoder, more='[traces]\npath = "traces.csv"\n')
+    scores = []
+    for north in (500, 1500):
+        fixes = [
+            ("car", f"2023-07-{day:02} 08:{n:02}", *at(500 * n, north), 10)
+            for day in range(1, 13)
+            for n in range(7)
+        ]
+        project.write("traces.csv", pd.DataFrame(fixes, columns=["vehicle_id", "time", "lon", "lat", "soc"]))
+        project.build("site_scores")
+        scores.append(project.table("site_scores"))
+    pd.testing.assert_frame_equal(*scores)
+
+
+def test_the_fewest_stations_that_fill_the_folds_run_to_the_report(project, tiny_encoder):
+    project.with_network(3, days=3, encoder=tiny_encoder).build("report")
+    assert project.sql("SELECT skill, stations FROM verdict") == [("none", 3)]
+    assert (
+        project.sql("FROM portfolio") == []
+        and 'id="shortlist"' not in (project.store.folder / "report.html").read_text()
+    )
