@@ -56,13 +56,9 @@ def _from_totals(name: str, timezone: str, crs: str | None) -> City:
     }
     stations = pd.DataFrame({"station_id": sites["site_id"], "lon": lon, "lat": lat, **use})
     pois = pd.read_csv(DATA / name / "poi.csv").rename(columns={"longitude": "lon", "latitude": "lat"})
-    kinds = {"all": pois} | {
-        kind: pois[pois["type"] == kind] for kind in pois["type"].value_counts().index[1:16]
-    }
+    kinds = {"all": pois} | {kind: pois[pois["type"] == kind] for kind in pois["type"].value_counts().index[1:16]}
     counts = {
-        f"{kind} {radius}": KDTree(in_space(points)).query_ball_point(
-            in_space(stations), radius, return_length=True
-        )
+        f"{kind} {radius}": KDTree(in_space(points)).query_ball_point(in_space(stations), radius, return_length=True)
         for kind, points in kinds.items()
         for radius in (300, 1000, 3000)
     }
@@ -91,9 +87,7 @@ def hamburg() -> City:
     sites = pd.DataFrame([feature["properties"] for feature in features])
     x, y = np.array([feature["geometry"]["coordinates"] for feature in features]).T
     lon, lat = pyproj.Transformer.from_crs(3035, 4326, always_xy=True).transform(x, y)
-    hours = (
-        pd.read_csv(DATA / "hamburg/charging_processes.csv").groupby("location_id")["duration"].sum() / 3600
-    )
+    hours = pd.read_csv(DATA / "hamburg/charging_processes.csv").groupby("location_id")["duration"].sum() / 3600
     stations = pd.DataFrame(
         {
             "station_id": sites["location_id"],
@@ -113,6 +107,4 @@ features = {{ poi_count = "poi_sum", population = "population", business_share =
 path = "{path}"
 prompts = false
 features = {json.dumps(columns)}"""
-    return City(
-        "hamburg", stations, sites[["poi_sum", "population", "business_area_share", *columns]], sections
-    )
+    return City("hamburg", stations, sites[["poi_sum", "population", "business_area_share", *columns]], sections)

@@ -34,9 +34,7 @@ def write_fleet(folder: Path, fixes: int, sessions: int = 0, days: int = DAYS) -
     random, vehicles = np.random.default_rng(0), round(fixes / FIXES_A_DAY / days)
     sites = random.uniform(-HALF_KM, HALF_KM, (STATIONS, 2))
     lon, lat = to_degrees(sites)
-    pd.DataFrame({"station_id": range(STATIONS), "lon": lon, "lat": lat}).to_csv(
-        folder / "stations.csv", index=False
-    )
+    pd.DataFrame({"station_id": range(STATIONS), "lon": lon, "lat": lat}).to_csv(folder / "stations.csv", index=False)
     charges = max(vehicles, sessions // days)
     plates, writers = pa.array([f"VIN{n:09}" for n in range(charges)]), dict[str, pq.ParquetWriter]()
     leg, step = np.divmod(np.arange(FIXES_A_DAY), FIXES_A_DAY // LEGS)
@@ -45,16 +43,12 @@ def write_fleet(folder: Path, fixes: int, sessions: int = 0, days: int = DAYS) -
         station = random.integers(STATIONS, size=charges)
         stops = sites[station[:vehicles]] + random.uniform(-7, 7, (LEGS + 1, vehicles, 2))
         stops[CHARGING_LEG + 1] = sites[station[:vehicles]]
-        km = (
-            stops[leg]
-            + along * (stops[leg + 1] - stops[leg])
-            + random.normal(0, 0.002, (FIXES_A_DAY, vehicles, 2))
-        )
+        km = stops[leg] + along * (stops[leg + 1] - stops[leg]) + random.normal(0, 0.002, (FIXES_A_DAY, vehicles, 2))
         km[random.random(km.shape[:2]) < 1e-4] += 50
         lon, lat = to_degrees(km)
-        soc = np.where(leg <= CHARGING_LEG, 40, 110)[:, None] - (
-            leg[:, None] + along[..., 0]
-        ) * random.uniform(5, 12, vehicles)
+        soc = np.where(leg <= CHARGING_LEG, 40, 110)[:, None] - (leg[:, None] + along[..., 0]) * random.uniform(
+            5, 12, vehicles
+        )
         start = day * 86400 + np.where(
             np.arange(charges) < vehicles,
             CHARGING_LEG * 3600 + 2520,

@@ -33,9 +33,7 @@ def baselines(city: cities.City, hidden: np.ndarray) -> dict[str, np.ndarray]:
     # A known station's nearest known station is itself.
     nearby = ranks[np.where(hidden[:, None], closest[:, :-1], closest[:, 1:])].mean(axis=1)
     wide = np.column_stack([counts, at, nearby])
-    trees = ExtraTreesRegressor(500, min_samples_leaf=5, max_features=0.33, random_state=0).fit(
-        wide[~hidden], ranks
-    )
+    trees = ExtraTreesRegressor(500, min_samples_leaf=5, max_features=0.33, random_state=0).fit(wide[~hidden], ranks)
     numbers = StandardScaler().fit(counts[~hidden]).transform(counts)
     joined = np.column_stack([at, numbers])
     # An enormous length scale makes a kernel ignore those columns. Each is tried at three sizes.
@@ -44,9 +42,7 @@ def baselines(city: cities.City, hidden: np.ndarray) -> dict[str, np.ndarray]:
         position = Matern([km] * 3 + [1e9] * numbers.shape[1], "fixed", nu=0.5)
         around = Matern([1e9] * 3 + [np.sqrt(numbers.shape[1]) * 1.5] * numbers.shape[1], "fixed", nu=2.5)
         with warnings.catch_warnings(action="ignore"):
-            process = GaussianProcessRegressor(
-                0.2 * position + 0.2 * around + WhiteKernel(0.7), normalize_y=True
-            )
+            process = GaussianProcessRegressor(0.2 * position + 0.2 * around + WhiteKernel(0.7), normalize_y=True)
             fits.append(process.fit(joined[~hidden], ranks))
     best = max(fits, key=lambda fit: fit.log_marginal_likelihood_value_)
     return {

@@ -16,25 +16,19 @@ GRID = Grid(500)
 
 
 def metres(a: pd.DataFrame, b: pd.DataFrame) -> pd.Series:
-    return METRES_PER_DEGREE * np.hypot(
-        (b["lon"] - a["lon"]) * np.cos(np.radians(a["lat"])), b["lat"] - a["lat"]
-    )
+    return METRES_PER_DEGREE * np.hypot((b["lon"] - a["lon"]) * np.cos(np.radians(a["lat"])), b["lat"] - a["lat"])
 
 
 def read(path: Path, *times: str) -> pd.DataFrame:
     rows = pd.read_parquet(path)
     codes, ids = pd.factorize(rows["vehicle_id"])
-    rows["vehicle_id"] = np.array(
-        [int.from_bytes(hmac.digest(b"key", raw.encode(), "sha256")[:7]) for raw in ids]
-    )[codes]
-    return rows.assign(
-        **{name: (rows[name] - pd.Timestamp(0, tz="UTC")).dt.total_seconds() for name in times}
-    )
+    rows["vehicle_id"] = np.array([int.from_bytes(hmac.digest(b"key", raw.encode(), "sha256")[:7]) for raw in ids])[
+        codes
+    ]
+    return rows.assign(**{name: (rows[name] - pd.Timestamp(0, tz="UTC")).dt.total_seconds() for name in times})
 
 
-def neighbours(
-    fixes: pd.DataFrame, steps: int, columns: tuple[str, ...] = ("time", "lon", "lat")
-) -> pd.DataFrame:
+def neighbours(fixes: pd.DataFrame, steps: int, columns: tuple[str, ...] = ("time", "lon", "lat")) -> pd.DataFrame:
     return fixes.groupby("vehicle_id")[list(columns)].shift(-steps)
 
 
@@ -103,9 +97,7 @@ def charging_trips(rests: pd.DataFrame, sessions: pd.DataFrame, stations: pd.Dat
         stops[["vehicle_id", "time", "until"]],
         stops[["vehicle_id", "time"]].rename(columns={"time": "moved_on"}),
     )
-    visits = pd.merge_asof(
-        visits.sort_values("arrived"), origins, left_on="arrived", right_on="time", **options
-    )
+    visits = pd.merge_asof(visits.sort_values("arrived"), origins, left_on="arrived", right_on="time", **options)
     visits = pd.merge_asof(
         visits.sort_values("departed"),
         ends,
@@ -124,9 +116,7 @@ def spread(rows: pd.DataFrame, name: str, first: np.ndarray, last: np.ndarray) -
     """Each row once for every whole number from its first to its last."""
     counts = np.abs(last - first) + 1
     repeated = rows.iloc[np.arange(len(rows)).repeat(counts)].reset_index(drop=True)
-    repeated[name] = (np.minimum(first, last) - (counts.cumsum() - counts)).repeat(counts) + np.arange(
-        len(repeated)
-    )
+    repeated[name] = (np.minimum(first, last) - (counts.cumsum() - counts)).repeat(counts) + np.arange(len(repeated))
     return repeated
 
 
@@ -143,9 +133,7 @@ def cells_between(lines: pd.DataFrame) -> pd.DataFrame:
     leaves = (((lines["crossed_row"] + (north > 0)) * GRID.height - lines["lat"]) / north).mask(
         lines["crossed_row"] == lines["next_row"], 1
     )
-    first, last = (
-        np.floor((lines["lon"] + share * east) / width).to_numpy(int) for share in (enters, leaves)
-    )
+    first, last = (np.floor((lines["lon"] + share * east) / width).to_numpy(int) for share in (enters, leaves))
     cells = spread(
         lines.assign(enters=enters, leaves=leaves, width=width, single=first == last),
         "crossed_col",
@@ -157,12 +145,8 @@ def cells_between(lines: pd.DataFrame) -> pd.DataFrame:
         for end in ("", "next_")
     ]
     cells = cells[~ends[0] & ~ends[1]]
-    middle = ((cells["crossed_col"] + 0.5) * cells["width"] - cells["lon"]) / (
-        cells["next_lon"] - cells["lon"]
-    )
-    along = middle.clip(cells["enters"], cells["leaves"]).mask(
-        cells["single"], (cells["enters"] + cells["leaves"]) / 2
-    )
+    middle = ((cells["crossed_col"] + 0.5) * cells["width"] - cells["lon"]) / (cells["next_lon"] - cells["lon"])
+    along = middle.clip(cells["enters"], cells["leaves"]).mask(cells["single"], (cells["enters"] + cells["leaves"]) / 2)
     moved = {name: cells[name] + along * (cells[f"next_{name}"] - cells[name]) for name in ("time", "soc")}
     return cells.assign(row=cells["crossed_row"], col=cells["crossed_col"], **moved)
 
@@ -197,22 +181,9 @@ def traffic(folder: Path, timezone: str = "Asia/Shanghai") -> pd.DataFrame:
     lines = fixes[fixes["drawn"] & moved & (fixes["time"] != fixes["set_out"])].astype({"next_row": int})
     columns = ["vehicle_id", "time", "row", "col", "soc"]
     passes = pd.concat([fixes[columns], cells_between(lines)[columns]])
-    day = (
-        pd.to_datetime(passes["time"], unit="s", utc=True)
-        .dt.tz_convert(timezone)
-        .dt.tz_localize(None)
-        .dt.floor("D")
-    )
-    vehicles = (
-        passes.assign(day=day, low=passes["soc"] <= 20)
-        .groupby(["row", "col", "day", "vehicle_id"])["low"]
-        .any()
-    )
-    return (
-        vehicles.groupby(["row", "col", "day"])
-        .agg(traffic_volume="size", low_battery_vehicles="sum")
-        .reset_index()
-    )
+    day = pd.to_datetime(passes["time"], unit="s", utc=True).dt.tz_convert(timezone).dt.tz_localize(None).dt.floor("D")
+    vehicles = passes.assign(day=day, low=passes["soc"] <= 20).groupby(["row", "col", "day", "vehicle_id"])["low"].any()
+    return vehicles.groupby(["row", "col", "day"]).agg(traffic_volume="size", low_battery_vehicles="sum").reset_index()
 
 
 def with_transbigdata(folder: Path) -> pd.DataFrame:

@@ -34,9 +34,7 @@ def main() -> None:
         run(None if city == "simulated" else SHARED / "studies" / f"{city}.toml", lake, "--quarter", quarter)
         scores = query(lake / city, f"FROM model_scores WHERE quarter = '{quarter}'")
         both = 100 * scores.pivot(index="model", columns="protocol", values="accuracy")
-        accuracy[city] = (
-            both["new_sites"].map("{:.0f}".format) + " / " + both["shuffled"].map("{:.0f}".format)
-        )
+        accuracy[city] = both["new_sites"].map("{:.0f}".format) + " / " + both["shuffled"].map("{:.0f}".format)
         facts.append(query(lake / city, FACTS.replace("$q", f"'{quarter}'")).assign(City=city))
     print_table(pd.DataFrame(accuracy).loc[list(MODELS)].reset_index(names="New sites / shuffled"))
     print_table(pd.concat(facts).set_index("City").T.reset_index(names=""))

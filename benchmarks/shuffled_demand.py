@@ -41,9 +41,7 @@ def main() -> None:
             found = verdicts(getattr(cities, name)(), given.times, Path(folder, name))
             counts = {skill: (found["skill"] == skill).sum() for skill in ("none", "weak", "useful")}
             print_table(
-                pd.DataFrame(
-                    [{"City": name, **counts, "Mean rank correlation": found["rank_correlation"].mean()}]
-                )
+                pd.DataFrame([{"City": name, **counts, "Mean rank correlation": found["rank_correlation"].mean()}])
             )
 
 

@@ -27,19 +27,13 @@ def without_a_link(folder: Path) -> pd.DataFrame:
     stations = pd.read_csv(folder / "stations.csv")
     stations[["lon", "lat"]] = np.random.default_rng(0).permutation(stations[["lon", "lat"]].to_numpy())
     stations.to_csv(folder / "stations.csv", index=False)
-    sections = "".join(
-        f'[{name}]\npath = "{name}.*"\n' for name in ("stations", "sessions", "traces", "pois")
-    )
+    sections = "".join(f'[{name}]\npath = "{name}.*"\n' for name in ("stations", "sessions", "traces", "pois"))
     (folder / "study.toml").write_text(
         f'name = "unlinked"\ntimezone = "{study.timezone}"\nsimulated = true\n{sections}'
     )
     run(folder / "study.toml", folder / "lake", "--until", "report")
-    models = " UNION ALL ".join(
-        f"FROM model_{name}" for name in ("majority", "logistic", "trees", "petroberta")
-    )
-    scores = model_scores(query(folder / "lake/unlinked", models), "majority", 0).query(
-        "protocol == 'new_sites'"
-    )
+    models = " UNION ALL ".join(f"FROM model_{name}" for name in ("majority", "logistic", "trees", "petroberta"))
+    scores = model_scores(query(folder / "lake/unlinked", models), "majority", 0).query("protocol == 'new_sites'")
     return scores[["model", "accuracy", "difference", "difference_low", "difference_high"]]
 
 
@@ -66,9 +60,7 @@ def main() -> None:
         "Portfolio": truth.added(chosen),
         "Top cells": truth.added(cells.nsmallest(len(chosen), "rank")),
         "Most POIs": truth.added(cells.nlargest(len(chosen), "pois")),
-        "Random, mean of 100": np.mean(
-            [truth.added(cells.sample(len(chosen), random_state=n)) for n in range(100)]
-        ),
+        "Random, mean of 100": np.mean([truth.added(cells.sample(len(chosen), random_state=n)) for n in range(100)]),
         "The portfolio's own estimate": chosen["demand_added"].sum(),
     }
     print_table(pd.DataFrame([added]))

@@ -10,9 +10,7 @@ import pandas as pd
 from benchmarks.common import measure, print_table, query, run
 
 FIXES = 20_000_000
-IN_STEPS = (
-    "SELECT sum(seconds) AS seconds FROM versions WHERE table_name IN ('traces', 'visits', 'cell_days')"
-)
+IN_STEPS = "SELECT sum(seconds) AS seconds FROM versions WHERE table_name IN ('traces', 'visits', 'cell_days')"
 
 
 def ours(folder: Path, fixes: int, sessions: int, days: int = 28) -> tuple[float, float]:
@@ -27,9 +25,7 @@ def main() -> None:
     parser.add_argument(
         "--large", action="store_true", help="200 million fixes and 10 million sessions; needs 25 GB of disk"
     )
-    parser.add_argument(
-        "--transbigdata", metavar="PYTHON", help="an interpreter that has it, and this package's path"
-    )
+    parser.add_argument("--transbigdata", metavar="PYTHON", help="an interpreter that has it, and this package's path")
     given = parser.parse_args()
     with TemporaryDirectory() as name:
         folder = Path(name)

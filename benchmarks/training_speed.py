@@ -33,8 +33,7 @@ def plain_rate(setup: Setup, rows: pd.DataFrame, layers: int, padding: str) -> f
     """Rows a second in plain transformers: float32, and all twelve layers run at each step."""
     device, prompts = hardware.device(), PromptWriter.fit(rows, setup.features).prompts(rows)
     tokenizer, encoder = (
-        kind.from_pretrained(setup.encoder.folder)
-        for kind in (transformers.AutoTokenizer, transformers.AutoModel)
+        kind.from_pretrained(setup.encoder.folder) for kind in (transformers.AutoTokenizer, transformers.AutoModel)
     )
     if layers < setup.encoder.layers:
         encoder.requires_grad_(False).encoder.layer[-layers:].requires_grad_(True)
@@ -47,9 +46,7 @@ def plain_rate(setup: Setup, rows: pd.DataFrame, layers: int, padding: str) -> f
         nn.Linear(128, 64),
         nn.ReLU(),
     )
-    optimizer = torch.optim.Adam(
-        nn.ModuleList([encoder, text, numeric, output]).to(device).train().parameters(), 1e-5
-    )
+    optimizer = torch.optim.Adam(nn.ModuleList([encoder, text, numeric, output]).to(device).train().parameters(), 1e-5)
     numbers, classes = (
         torch.tensor(rows[list(setup.features)].to_numpy("float32")).log1p(),
         torch.tensor(rows["class"].to_numpy() - 1),
@@ -59,9 +56,7 @@ def plain_rate(setup: Setup, rows: pd.DataFrame, layers: int, padding: str) -> f
         tokens = tokenizer(
             prompts[batch].tolist(), padding=padding, max_length=128, truncation=True, return_tensors="pt"
         ).to(device)
-        joined = torch.cat(
-            [text(encoder(**tokens).last_hidden_state[:, 0]), numeric(numbers[batch].to(device))], 1
-        )
+        joined = torch.cat([text(encoder(**tokens).last_hidden_state[:, 0]), numeric(numbers[batch].to(device))], 1)
         loss = nn.functional.cross_entropy(output(joined), classes[batch].to(device))
         optimizer.zero_grad()
         loss.backward()
@@ -109,15 +104,12 @@ def main() -> None:
     rows, features = records.sample(32 * given.steps, random_state=0), features_of(records)
     with TemporaryDirectory() as name:
         paper, full = (
-            parse_study(
-                {"name": "x", "timezone": "UTC", "preset": preset, "encoder": {"name": given.encoder}}
-            )
+            parse_study({"name": "x", "timezone": "UTC", "preset": preset, "encoder": {"name": given.encoder}})
             for preset in ("paper", "full")
         )
         encoder = find_encoder(paper.encoder, Path.cwd(), Path(name))
         setup, frozen = (
-            Setup.of("petroberta", study, features, int(records["class"].max()), encoder)
-            for study in (paper, full)
+            Setup.of("petroberta", study, features, int(records["class"].max()), encoder) for study in (paper, full)
         )
         print(
             torch.cuda.get_device_name() if hardware.device().type == "cuda" else f"{machine.cores()} cores",

@@ -60,13 +60,9 @@ def _store(lake: Path, study: str | None) -> "Store":
 def run(
     study: StudyFile = None,
     lake: Lake = DEFAULT_LAKE,
-    quarter: Annotated[
-        str | None, typer.Option(help="Such as 2023-Q3. By default, all that the data covers.")
-    ] = None,
+    quarter: Annotated[str | None, typer.Option(help="Such as 2023-Q3. By default, all that the data covers.")] = None,
     until: Annotated[str | None, typer.Option(help="Run only this asset and what it needs.")] = None,
-    adopt: Annotated[
-        bool, typer.Option("--adopt", help="Take over the lake's study of the same name.")
-    ] = False,
+    adopt: Annotated[bool, typer.Option("--adopt", help="Take over the lake's study of the same name.")] = False,
 ) -> None:
     """Run the pipeline, skipping what has not changed."""
     from petro_pipeline.assets import STEPS
@@ -105,9 +101,7 @@ def run(
 @app.command()
 def init(
     folder: Annotated[Path, typer.Argument(help="A folder of exports.")],
-    out: Annotated[
-        Path | None, typer.Option(help="Where to write. By default study.toml in the folder.")
-    ] = None,
+    out: Annotated[Path | None, typer.Option(help="Where to write. By default study.toml in the folder.")] = None,
 ) -> None:
     """Draft a study file from a folder of exports."""
     from petro_pipeline.sources.drafting import write_draft
@@ -196,6 +190,4 @@ def prune(
         if yes:
             delete(store, versions)
             catalog.list_versions(store)
-    show(
-        f"{len(versions)} versions " + ("deleted." if yes else "would be deleted. Add --yes to delete them.")
-    )
+    show(f"{len(versions)} versions " + ("deleted." if yes else "would be deleted. Add --yes to delete them."))

@@ -92,9 +92,7 @@ class Study(settings.Section):
             if names.count(name) > 1:
                 raise ValueError(f"the feature '{name}' comes from two sources. Rename it in [[layers]]")
         if self.simulation and any(getattr(self, name) for name in SOURCES[:6]):
-            raise ValueError(
-                "[simulation] makes its own stations, sessions, traces and POIs. Remove one side"
-            )
+            raise ValueError("[simulation] makes its own stations, sessions, traces and POIs. Remove one side")
         return self
 
 

@@ -73,9 +73,7 @@ class Project:
         path = self.folder / name
         path.parent.mkdir(parents=True, exist_ok=True)
         text = (
-            content.to_csv(index=False)
-            if isinstance(content, pd.DataFrame)
-            else textwrap.dedent(content).lstrip("\n")
+            content.to_csv(index=False) if isinstance(content, pd.DataFrame) else textwrap.dedent(content).lstrip("\n")
         )
         path.write_bytes(text.encode(encoding))
         return path
@@ -108,22 +106,14 @@ class Project:
             for hour in range(1 + n + int(random.integers(3)))
             for start in [pd.Timestamp(2023, 7, 1 + day, hour % 20, hour)]
         ]
-        pois = [
-            (lon + k * 1e-5, lat, "cafe") for n, (lon, lat) in enumerate(places) for k in range(1 + 2 * n)
-        ]
+        pois = [(lon + k * 1e-5, lat, "cafe") for n, (lon, lat) in enumerate(places) for k in range(1 + 2 * n)]
         self.write(
             "stations.csv",
-            pd.DataFrame(
-                [(f"S{n}", *place) for n, place in enumerate(places)], columns=["station_id", "lon", "lat"]
-            ),
+            pd.DataFrame([(f"S{n}", *place) for n, place in enumerate(places)], columns=["station_id", "lon", "lat"]),
         )
-        self.write(
-            "sessions.csv", pd.DataFrame(sessions, columns=["station_id", "start", "end", "energy_kwh"])
-        )
+        self.write("sessions.csv", pd.DataFrame(sessions, columns=["station_id", "start", "end", "energy_kwh"]))
         self.write("pois.csv", pd.DataFrame(pois, columns=["lon", "lat", "category"]))
-        self.describe(
-            "stations", "sessions", "pois", more=more + (BRIEF.format(encoder=encoder) if encoder else "")
-        )
+        self.describe("stations", "sessions", "pois", more=more + (BRIEF.format(encoder=encoder) if encoder else ""))
         return self
 
     def edit(self, name, old, new):
@@ -176,9 +166,7 @@ class Project:
 
 
 def snapshot(folder):
-    return {
-        path: path.is_dir() or hashlib.sha256(path.read_bytes()).hexdigest() for path in folder.rglob("*")
-    }
+    return {path: path.is_dir() or hashlib.sha256(path.read_bytes()).hexdigest() for path in folder.rglob("*")}
 
 
 def make_tiny_encoder(folder):
@@ -213,8 +201,7 @@ def same_tables(first, second):
     assert ours.keys() == theirs.keys()
     for name in ours:
         frames = (
-            each[name].frame().drop(columns=["seconds", "weights", "bytes"], errors="ignore")
-            for each in (ours, theirs)
+            each[name].frame().drop(columns=["seconds", "weights", "bytes"], errors="ignore") for each in (ours, theirs)
         )
         pd.testing.assert_frame_equal(*frames, check_exact=True, obj=name)
 

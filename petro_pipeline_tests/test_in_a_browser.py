@@ -108,10 +108,7 @@ def test_dagsters_ui_shows_the_graph_materializes_and_displays_figures(ui, page)
     project, address, server = ui
     expect.set_options(timeout=90_000)
     listening = [
-        c.laddr.ip
-        for each in server.children(recursive=True)
-        for c in each.net_connections()
-        if c.status == "LISTEN"
+        c.laddr.ip for each in server.children(recursive=True) for c in each.net_connections() if c.status == "LISTEN"
     ]
     assert set(listening) == {"127.0.0.1"}
     page.goto(f"{address}/locations/petro_pipeline.definitions/asset-groups/siting")

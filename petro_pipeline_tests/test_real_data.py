@@ -35,9 +35,9 @@ def test_johannesburgs_energy(tmp_path):
 
 def test_hamburgs_sessions(tmp_path):
     (project := real("hamburg", tmp_path)).build("station_days", Quarter(2020, 1))
-    assert project.sql(
-        "SELECT sum(sessions), round(sum(charging_hours), 2), sum(energy_kwh) FROM station_days"
-    ) == [(17_521, 93_817.88, None)]
+    assert project.sql("SELECT sum(sessions), round(sum(charging_hours), 2), sum(energy_kwh) FROM station_days") == [
+        (17_521, 93_817.88, None)
+    ]
 
 
 def test_shenzhens_stations_and_classes(tmp_path):
@@ -67,9 +67,7 @@ def test_johannesburgs_two_quarters_run_to_the_report(tmp_path):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(
-    ("name", "quarter", "rated"), [("hamburg", "2020-Q1", 300), ("shenzhen", "2023-Q3", 8000)]
-)
+@pytest.mark.parametrize(("name", "quarter", "rated"), [("hamburg", "2020-Q1", 300), ("shenzhen", "2023-Q3", 8000)])
 def test_dagster_takes_a_city_to_site_scores(tmp_path, name, quarter, rated):
     project = real(name, tmp_path)
     command = [
@@ -90,12 +88,8 @@ def test_dagster_takes_a_city_to_site_scores(tmp_path, name, quarter, rated):
         capture_output=True,
     )
     assert project.sql("SELECT count(rank) FROM site_scores")[0][0] > rated
-    assert project.sql("SELECT count(*) FROM site_scores WHERE (rank IS NULL) <> (evidence = 'no_data')") == [
-        (0,)
-    ]
-    assert project.sql("SELECT skill <> 'none', coverage BETWEEN 0.72 AND 0.88 FROM verdict") == [
-        (True, True)
-    ]
+    assert project.sql("SELECT count(*) FROM site_scores WHERE (rank IS NULL) <> (evidence = 'no_data')") == [(0,)]
+    assert project.sql("SELECT skill <> 'none', coverage BETWEEN 0.72 AND 0.88 FROM verdict") == [(True, True)]
 
 
 @pytest.mark.slow

@@ -40,9 +40,7 @@ def _files() -> dict[str, Path]:
     """The package's modules by dotted name, and its data files by file name."""
     files = {path.name: path for path in PACKAGE.rglob("*") if path.suffix in DATA_SUFFIXES}
     for path in PACKAGE.rglob("*.py"):
-        files[".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts).removesuffix(".__init__")] = (
-            path
-        )
+        files[".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts).removesuffix(".__init__")] = path
     return files
 
 
@@ -73,9 +71,7 @@ def library_versions() -> dict[str, str]:
 def code_of(step: Step) -> tuple[str, dict[str, str]]:
     """A digest of the step's code and its table's declaration, and the versions of the libraries that it uses."""
     own = _own_code(step.build)
-    waiting = {"petro_pipeline.lake.writing", *step.modules}.union(
-        *(_mentions(ast.parse(code)) for code in own)
-    )
+    waiting = {"petro_pipeline.lake.writing", *step.modules}.union(*(_mentions(ast.parse(code)) for code in own))
     seen: set[str] = set()
     while waiting:
         seen |= waiting
@@ -83,6 +79,4 @@ def code_of(step: Step) -> tuple[str, dict[str, str]]:
     digests = {name: _read(name)[0] for name in seen & set(_files())}
     libraries = {LIBRARIES[top] for name in seen if (top := name.partition(".")[0]) in LIBRARIES}
     shape = [step.table.key, [(column.name, column.type) for column in step.table.columns]]
-    return disk.digest([own, shape, digests])[:16], {
-        name: library_versions()[name] for name in sorted(libraries)
-    }
+    return disk.digest([own, shape, digests])[:16], {name: library_versions()[name] for name in sorted(libraries)}

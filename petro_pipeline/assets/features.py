@@ -42,6 +42,4 @@ def cell_days(task: Task, cells: Version, layers: Version, **inputs: Version) ->
     from petro_pipeline.features.cell_days import cell_days
 
     tables = {name: version.path for name, version in inputs.items()}
-    return cell_days(
-        task.study, task.quarter, cells.frame(), layers.frame(), tables, task.scratch, task.workers
-    )
+    return cell_days(task.study, task.quarter, cells.frame(), layers.frame(), tables, task.scratch, task.workers)

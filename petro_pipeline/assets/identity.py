@@ -43,9 +43,7 @@ def refuse_another_study(study: Study, store: Store, sources: dict[str, Version]
     elsewhere = all(known[key] != ours[key] for key in ("file", "file_from_lake"))
     still_there = not known["file"] or Path(known["file"]).exists()
     seen = {(version.table, version.recipe["files"]) for version in stored}
-    same_data = known["data"] == ours["data"] or all(
-        (name, v.recipe["files"]) in seen for name, v in sources.items()
-    )
+    same_data = known["data"] == ours["data"] or all((name, v.recipe["files"]) in seen for name, v in sources.items())
     same_network = any(version.content == sources["stations"].content for version in earlier)
     if (elsewhere and still_there and not same_data) or not (
         same_network or _share_a_station(earlier[-1], sources["stations"])

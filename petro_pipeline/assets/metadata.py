@@ -59,9 +59,7 @@ def describe(table: Table, version: Version, store: Store, *, rebuilt: bool) -> 
         "path": dg.MetadataValue.path(store.folder / version.place),
     }
     if table.name in PAGES:
-        metadata["page"] = dg.MetadataValue.path(
-            store.folder / "reports" / version.quarter / PAGES[table.name]
-        )
+        metadata["page"] = dg.MetadataValue.path(store.folder / "reports" / version.quarter / PAGES[table.name])
     for name in SHOWN_FIGURES:
         if (figure := version.folder / "figures" / f"{name}.png").exists():
             image = base64.b64encode(figure.read_bytes()).decode()

@@ -26,9 +26,7 @@ def setup_of(name: str, task: Task, records: Version) -> Setup:
     return Setup.of(name, task.study, features_of(rows), int(rows["class"].max()), task.encoder)
 
 
-@STEPS.step(
-    "evaluation", "seed", gathers=("stations", "station_days", "station_labels", "cell_days"), early=True
-)
+@STEPS.step("evaluation", "seed", gathers=("stations", "station_days", "station_labels", "cell_days"), early=True)
 def records(task: Task, **inputs: Version) -> Rows:
     from petro_pipeline.evaluation.records import join_records, with_folds
     from petro_pipeline.features.supplied import base_features

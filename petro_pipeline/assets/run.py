@@ -44,9 +44,7 @@ def explaining_a_full_disk() -> Iterator[None]:
         yield
     except Exception as error:
         full = getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
-        if full or any(
-            words in str(error) for words in ("No space left on device", "disk is full", "File too large")
-        ):
+        if full or any(words in str(error) for words in ("No space left on device", "disk is full", "File too large")):
             raise PetroError(
                 "The disk is full. Everything stored earlier is intact: free some space, with `petro prune` "
                 "for instance, and run again."
@@ -120,9 +118,7 @@ class Run:
         folder.mkdir()
         scratch.mkdir()
         study = simulated.with_files(self.study, self.quarter) if step.source else self.study
-        previous = {
-            version.table: self.verified(version) for version in self._previous(step).values() if version
-        }
+        previous = {version.table: self.verified(version) for version in self._previous(step).values() if version}
         task = Task(
             study=only(study, step.settings),
             quarter=self.quarter,
@@ -141,9 +137,7 @@ class Run:
             recipe,
             rows=rows,
             problems=check_table(step.table, folder / DATA),
-            input_versions={
-                name: version and version.id for name, version in self._needs(step, inputs).items()
-            },
+            input_versions={name: version and version.id for name, version in self._needs(step, inputs).items()},
             libraries=library_versions(),
             seconds=round(time.perf_counter() - started, 2),
         )
@@ -178,9 +172,7 @@ class Run:
         """Current versions, of any quarter, whose settings, files, code or encoder are no longer the study's."""
         outdated, encoder = {}, None
         with suppress(PetroError):
-            encoder = find_encoder(
-                self.study.encoder, self.study.folder, self.store.embeddings, download=False
-            )
+            encoder = find_encoder(self.study.encoder, self.study.folder, self.store.embeddings, download=False)
         for name, version in self.store.currents().items():
             # An old quarter's files may have been archived, which does not make its tables wrong.
             with suppress(NoFiles, KeyError):
@@ -196,23 +188,13 @@ class Run:
         known: dict[str, Version] = {}
         pending, chosen = [], {step.name for step in steps}
         for step in steps:
-            outside = {
-                name: self.store.current(name, str(self.quarter))
-                for name in step.inputs
-                if name not in chosen
-            }
-            inputs = {
-                name: version for name in step.inputs if (version := known.get(name) or outside.get(name))
-            }
+            outside = {name: self.store.current(name, str(self.quarter)) for name in step.inputs if name not in chosen}
+            inputs = {name: version for name in step.inputs if (version := known.get(name) or outside.get(name))}
             version = None
             if len(inputs) == len(step.inputs):
                 for name in outside:
                     self.verified(inputs[name])
-                version = (
-                    self.produce(step, inputs)
-                    if step.early
-                    else self._stored(step, self._recipe(step, inputs))
-                )
+                version = self.produce(step, inputs) if step.early else self._stored(step, self._recipe(step, inputs))
             if version and not any(version.record["problems"].values()):
                 known[step.name] = version
             current = self.store.manifest["current"].get(slot(step.name, str(self.quarter)))

@@ -28,17 +28,13 @@ def _rate(task: Task, places: Version, inputs: dict[str, Version]) -> Rows:
     from petro_pipeline.siting.rating import Learned, rate
 
     built, records, hidden = (inputs[name].frame() for name in ("station_sites", "records", "holdout"))
-    learned = Learned(
-        built, records, hidden, inputs["holdout"].folder, inputs["rating_model"].folder, task.encoder
-    )
+    learned = Learned(built, records, hidden, inputs["holdout"].folder, inputs["rating_model"].folder, task.encoder)
     sites, zones = places.table == "candidates", inputs["exclusions"].frame()
     return rate(_region(task, inputs), learned, places.frame(), zones, task.workers, sites=sites)
 
 
 @STEPS.step(*MAP_SETTINGS, "evaluation.folds", gathers=REGION)
-def station_sites(
-    task: Task, station_days: Version, records: Version, boundary: Version, **region: Version
-) -> Rows:
+def station_sites(task: Task, station_days: Version, records: Version, boundary: Version, **region: Version) -> Rows:
     from petro_pipeline.siting.sites import station_sites
 
     return station_sites(_region(task, region), station_days.frame(), records.frame(), boundary.frame())

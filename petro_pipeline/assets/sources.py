@@ -113,6 +113,4 @@ def set_aside(task: Task, **sources: Version) -> Rows:
 def findings(task: Task, **sources: Version) -> Rows:
     from petro_pipeline.sources.findings import inspect
 
-    return inspect(
-        {name: version.path for name, version in sources.items()}, task.study.timezone, task.scratch
-    )
+    return inspect({name: version.path for name, version in sources.items()}, task.study.timezone, task.scratch)

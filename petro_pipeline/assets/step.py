@@ -67,9 +67,7 @@ class Stage(list[Step]):
     def __init__(self, group: str, **defaults: Any) -> None:
         self.group, self.defaults = group, defaults
 
-    def step(
-        self, *settings: str, table: Table | None = None, gathers: tuple[str, ...] = (), **options: Any
-    ) -> Any:
+    def step(self, *settings: str, table: Table | None = None, gathers: tuple[str, ...] = (), **options: Any) -> Any:
         """A function's name is its table's, and its parameters name its inputs. `gathers` fills its **kwargs."""
 
         def add(build: Callable[..., "Rows"]) -> Callable[..., "Rows"]:

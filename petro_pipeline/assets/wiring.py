@@ -53,9 +53,7 @@ class _LogListener(progress.Listener):
         self.log.info(message)
 
 
-@dg.resource(
-    description="The study in PETRO_STUDY and its lake in PETRO_LAKE, locked for the length of a run"
-)
+@dg.resource(description="The study in PETRO_STUDY and its lake in PETRO_LAKE, locked for the length of a run")
 def run_resource(context: dg.InitResourceContext) -> Iterator[Run]:
     launched = context.run
     with ExitStack() as stack:
@@ -101,14 +99,11 @@ def _drift(version: Version) -> dg.AssetCheckResult:
 
 def as_asset(step: Step) -> dg.AssetsDefinition:
     checks = [
-        dg.AssetCheckSpec(name, asset=step.name, description=text, blocking=True)
-        for name, text in CHECKS.items()
+        dg.AssetCheckSpec(name, asset=step.name, description=text, blocking=True) for name, text in CHECKS.items()
     ]
     if step.name == "class_drift":
         checks.append(
-            dg.AssetCheckSpec(
-                DRIFT_CHECK, asset=step.name, description="The classes' boundaries have not moved far"
-            )
+            dg.AssetCheckSpec(DRIFT_CHECK, asset=step.name, description="The classes' boundaries have not moved far")
         )
 
     @dg.asset(

@@ -44,22 +44,17 @@ def _scores_beside(
     return model_scores(pd.concat(predictions), reference, setups[reference].seed)
 
 
-def ablate(
-    setup: Setup, own: pd.DataFrame, records: pd.DataFrame, checkpoints: Path, workers: Workers
-) -> pd.DataFrame:
+def ablate(setup: Setup, own: pd.DataFrame, records: pd.DataFrame, checkpoints: Path, workers: Workers) -> pd.DataFrame:
     setups = {"+".join(subset): replace(setup, features=subset) for subset in subsets(setup.features)}
     scores = _scores_beside("ablation", setups, "+".join(setup.features), own, records, checkpoints, workers)
     return scores.rename(columns={"model": "features"})
 
 
-def vary(
-    setup: Setup, own: pd.DataFrame, records: pd.DataFrame, checkpoints: Path, workers: Workers
-) -> pd.DataFrame:
+def vary(setup: Setup, own: pd.DataFrame, records: pd.DataFrame, checkpoints: Path, workers: Workers) -> pd.DataFrame:
     """The variants, and controls that can do nothing but recognise a station."""
     setups = {"petroberta": setup}
     setups |= {
-        name: replace(setup, settings=setup.settings.model_copy(update=change))
-        for name, change in VARIANTS.items()
+        name: replace(setup, settings=setup.settings.model_copy(update=change)) for name, change in VARIANTS.items()
     }
     setups["random_number"] = control = replace(setup, features=("random_number",))
     setups["random_number_trees"] = replace(control, name="trees", settings=None)

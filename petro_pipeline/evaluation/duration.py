@@ -39,11 +39,7 @@ def expected_seconds(study: Study, steps: set[str], records: int, features: int)
         "rating_model": 2,
     }
     work = [("petroberta", fits) for name, fits in petrobertas.items() if name in steps]
-    work += [
-        (entry.section, 2 * folds)
-        for name, entry in MODELS.items()
-        if entry.section and f"model_{name}" in steps
-    ]
+    work += [(entry.section, 2 * folds) for name, entry in MODELS.items() if entry.section and f"model_{name}" in steps]
     tokens, seconds = TOKENS_A_CLAUSE * (features + 1), 0.0
     for section, fits in work:
         settings = getattr(study, section)

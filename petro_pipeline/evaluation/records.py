@@ -42,9 +42,7 @@ def with_folds(records: pd.DataFrame, settings: Evaluation, seed: int) -> pd.Dat
     compared = (turn <= days) | (not 0 < settings.records < len(records))
     options = {"n_splits": settings.folds, "shuffle": True, "random_state": seed}
     records = records.assign(compared=compared, shuffled=np.nan)
-    records.loc[compared, "shuffled"] = _folds(
-        StratifiedKFold(**options), KFold(**options), records[compared], None
-    )
+    records.loc[compared, "shuffled"] = _folds(StratifiedKFold(**options), KFold(**options), records[compared], None)
     new_sites = _folds(StratifiedGroupKFold(**options), GroupKFold(**options), records, records["cell_id"])
     return records.assign(new_sites=new_sites)
 
@@ -52,7 +50,5 @@ def with_folds(records: pd.DataFrame, settings: Evaluation, seed: int) -> pd.Dat
 def join_records(tables: dict[str, Path], features: list[str], scratch: Path) -> pd.DataFrame:
     """`tables` are the files of stations, station_days, station_labels and cell_days."""
     with connect(scratch, tables, threads=1) as database:
-        joined = run_script(
-            database, Path(__file__).with_name("records.sql"), features=features
-        ).to_arrow_table()
+        joined = run_script(database, Path(__file__).with_name("records.sql"), features=features).to_arrow_table()
     return joined.to_pandas().dropna(subset=features, how="all").reset_index(drop=True)

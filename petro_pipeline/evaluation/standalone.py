@@ -28,13 +28,9 @@ def train_from_records(path: Path, out: Path, study: Study, names: list[str]) ->
     predictions, folds = [], []
     for name in names:
         setup = Setup.of(name, study, features_of(records), int(records["class"].max()), encoder)
-        work = disk.digest(
-            [disk.file_digest(path), name, setup.seed, setup.settings, encoder and encoder.revision]
-        )
+        work = disk.digest([disk.file_digest(path), name, setup.seed, setup.settings, encoder and encoder.revision])
         disk.remove(weights := out / "weights" / name)
-        result = cross_validate(
-            name, {name: setup}, records, out / "checkpoints" / work[:16], Workers(), weights
-        )
+        result = cross_validate(name, {name: setup}, records, out / "checkpoints" / work[:16], Workers(), weights)
         predictions.append(result.predictions)
         folds.append(result.folds)
     scores = model_scores(pd.concat(predictions), "trees" if "trees" in names else names[0], study.seed)

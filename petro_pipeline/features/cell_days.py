@@ -15,9 +15,7 @@ from petro_pipeline.quarters import Quarter
 from petro_pipeline.study import Study
 from petro_pipeline.workers import Workers
 
-NO_COUNTS = pa.schema(
-    dict.fromkeys(("grid_row", "grid_col", "day_number", "vehicles", "low_battery"), pa.int32())
-)
+NO_COUNTS = pa.schema(dict.fromkeys(("grid_row", "grid_col", "day_number", "vehicles", "low_battery"), pa.int32()))
 
 
 def cell_days(

@@ -16,6 +16,4 @@ def clock(quarter: Quarter, timezone: str) -> pa.Table:
     local = pd.to_datetime(slot * SLOT_SECONDS, unit="s", utc=True).tz_convert(timezone)
     day = local.tz_localize(None).to_numpy().astype("datetime64[D]")
     day_number = (day - np.datetime64(quarter.first_day)).astype(np.int16)
-    return pa.table(
-        {"slot": slot, "day": day, "day_number": day_number, "hour_slot": slot - local.minute // 15}
-    )
+    return pa.table({"slot": slot, "day": day, "day_number": day_number, "hour_slot": slot - local.minute // 15})

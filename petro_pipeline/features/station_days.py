@@ -31,15 +31,9 @@ def station_days(quarter: Quarter, timezone: str, tables: dict[str, Path], scrat
                     last_day=quarter.last_day,
                 )
                 run_script(database, HERE / script)
-                covered += [
-                    day
-                    for day in database.sql("SELECT min(day), max(day) FROM activity").fetchall()[0]
-                    if day
-                ]
+                covered += [day for day in database.sql("SELECT min(day), max(day) FROM activity").fetchall()[0] if day]
         days = run_script(database, HERE / "station_days.sql").to_arrow_table().to_pandas()
     if days["partial"].all():
         found = f" The data runs from {min(covered)} to {max(covered)}." if covered else ""
-        raise PetroError(
-            f"There is no charging data for {quarter}.{found} `petro check` shows the days covered."
-        )
+        raise PetroError(f"There is no charging data for {quarter}.{found} `petro check` shows the days covered.")
     return days

@@ -35,7 +35,5 @@ def count_traffic(
     """A file of counts for each shard. A vehicle is in one shard only, so the files add up."""
     rows = np.unique(cells["grid_row"]).astype(np.int32)
     bands = pa.table({"grid_row": rows, "width": grid.width(rows)})
-    pieces = [
-        partial(_count, shard, visits, grid.height, bands, clock) for shard in shards_of(traces, scratch)
-    ]
+    pieces = [partial(_count, shard, visits, grid.height, bands, clock) for shard in shards_of(traces, scratch)]
     return workers.map("counting traffic", pieces)

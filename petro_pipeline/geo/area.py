@@ -67,9 +67,5 @@ def cells_of(
     cells = pd.concat([grid.covering(area), pd.DataFrame({"row": row, "col": col})]).drop_duplicates()
     row, col = cells["row"].to_numpy(), cells["col"].to_numpy()
     lon, lat = grid.centres(row, col)
-    cells = pd.DataFrame(
-        {"cell_id": grid.ids(row, col), "grid_row": row, "grid_col": col, "lon": lon, "lat": lat}
-    )
-    return cells.assign(
-        stations=cells["cell_id"].map(open_by(stations, day)["cell_id"].value_counts()).fillna(0)
-    )
+    cells = pd.DataFrame({"cell_id": grid.ids(row, col), "grid_row": row, "grid_col": col, "lon": lon, "lat": lat})
+    return cells.assign(stations=cells["cell_id"].map(open_by(stations, day)["cell_id"].value_counts()).fillna(0))

@@ -12,9 +12,7 @@ EARTH_RADIUS_M = np.degrees(METRES_PER_DEGREE)
 def in_space(places: pd.DataFrame | dict[str, np.ndarray]) -> np.ndarray:
     """[n, 3] positions in metres. Over a region the straight line between two is their distance."""
     lon, lat = np.radians(np.asarray(places["lon"], float)), np.radians(np.asarray(places["lat"], float))
-    return EARTH_RADIUS_M * np.column_stack(
-        [np.cos(lat) * np.cos(lon), np.cos(lat) * np.sin(lon), np.sin(lat)]
-    )
+    return EARTH_RADIUS_M * np.column_stack([np.cos(lat) * np.cos(lon), np.cos(lat) * np.sin(lon), np.sin(lat)])
 
 
 def nearest(places: pd.DataFrame, others: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:

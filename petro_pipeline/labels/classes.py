@@ -60,12 +60,7 @@ def _centroids(points: np.ndarray, stations: np.ndarray, k: int, seed: int, guar
         model = _kmeans(points[fitted], k, seed)
         members = pd.Series(stations[fitted]).groupby(model.labels_).value_counts(normalize=True)
         rest = fitted & ~np.isin(stations, members[members > 0.95].index.get_level_values(1))
-        if (
-            not guard
-            or rest.sum() == fitted.sum()
-            or len(set(stations[rest])) < 3 * k
-            or _distinct(points[rest]) < k
-        ):
+        if not guard or rest.sum() == fitted.sum() or len(set(stations[rest])) < 3 * k or _distinct(points[rest]) < k:
             return model.cluster_centers_
         fitted = rest
 
@@ -106,9 +101,7 @@ def diagnose(records: pd.DataFrame, settings: Labels, seed: int) -> pd.DataFrame
     curves = pd.DataFrame(rows)
     # The elbow is where the curve sags furthest below the straight line between its ends.
     sag = np.linspace(curves["wss"].iloc[0], curves["wss"].iloc[-1], len(curves)) - curves["wss"]
-    ranks = pd.concat([-sag, -curves["silhouette"], curves["davies_bouldin"]], axis=1).rank(
-        na_option="bottom"
-    )
+    ranks = pd.concat([-sag, -curves["silhouette"], curves["davies_bouldin"]], axis=1).rank(na_option="bottom")
     return curves.assign(best=curves.index == ranks.sum(axis=1).idxmin())
 
 

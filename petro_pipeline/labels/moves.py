@@ -18,9 +18,7 @@ def _measurable(records: pd.DataFrame, previous: Classes) -> bool:
     return bool(records[previous.space.features].notna().any().all())
 
 
-def station_moves(
-    records: pd.DataFrame, classes: Classes, before: pd.DataFrame, previous: Classes
-) -> pd.DataFrame:
+def station_moves(records: pd.DataFrame, classes: Classes, before: pd.DataFrame, previous: Classes) -> pd.DataFrame:
     moves = pd.DataFrame(
         {
             "previous_class": commonest(before, previous.assign(before)),
@@ -39,26 +37,22 @@ def station_moves(
         "changed": moves["class_on_previous"] != moves["previous_class"],
         "boundary_moved": moves["class"] != moves["previous_class"],
     }
-    return moves.assign(move=np.select(list(tests.values()), list(tests), "same")).reset_index(
-        names="station_id"
-    )
+    return moves.assign(move=np.select(list(tests.values()), list(tests), "same")).reset_index(names="station_id")
 
 
-def class_drift(
-    records: pd.DataFrame, classes: Classes, previous: Classes, previous_quarter: str
-) -> pd.DataFrame:
+def class_drift(records: pd.DataFrame, classes: Classes, previous: Classes, previous_quarter: str) -> pd.DataFrame:
     if _measurable(records, previous) and len(classes.centroids) == len(previous.centroids):
         share = float(np.mean(classes.assign(records) != previous.assign(records)))
         drifted = share > DRIFT_SHARE
         sentence = f"{share:.0%} of this quarter's records would have another class on {previous_quarter}'s boundaries"
         sentence += (
-            ", so a class does not mean what it meant then."
-            if drifted
-            else ", so the classes have kept their meaning."
+            ", so a class does not mean what it meant then." if drifted else ", so the classes have kept their meaning."
         )
     else:
         share, drifted = np.nan, True
-        sentence = f"The features or the number of classes differ from {previous_quarter}'s, so classes cannot be compared."
+        sentence = (
+            f"The features or the number of classes differ from {previous_quarter}'s, so classes cannot be compared."
+        )
     row = {
         "previous_quarter": previous_quarter,
         "relabelled_share": share,

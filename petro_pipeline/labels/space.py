@@ -71,7 +71,5 @@ class Space:
 
     def place(self, records: pd.DataFrame) -> np.ndarray:
         """[records, features]. A feature that a station never has puts it at the average."""
-        points = np.nan_to_num(
-            (_values(records, self.features, self.log).to_numpy() - self.mean) / self.scale
-        )
+        points = np.nan_to_num((_values(records, self.features, self.log).to_numpy() - self.mean) / self.scale)
         return points.clip(-FARTHEST, FARTHEST) if self.log else points

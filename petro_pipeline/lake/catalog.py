@@ -126,9 +126,7 @@ def refresh(store: Store, tables: Collection[str]) -> None:
                 create_views(database, store, tables)
         else:
             draft = store.scratch / CATALOG
-            with duckdb.connect(
-                draft, config={**OFFLINE, "storage_compatibility_version": "v1.0.0"}
-            ) as database:
+            with duckdb.connect(draft, config={**OFFLINE, "storage_compatibility_version": "v1.0.0"}) as database:
                 create_views(database, store, tables)
             disk.flush(draft)
             draft.rename(path)

@@ -59,12 +59,8 @@ def connect(
         yield database
 
 
-def run_script(
-    database: duckdb.DuckDBPyConnection, script: Path, **parameters: Any
-) -> duckdb.DuckDBPyRelation:
+def run_script(database: duckdb.DuckDBPyConnection, script: Path, **parameters: Any) -> duckdb.DuckDBPyRelation:
     """Run a .sql file, binding each statement's named parameters. Returns the query that ends it, if any."""
     for statement in database.extract_statements(script.read_text(encoding="utf-8")):
-        result = database.sql(
-            statement, params={name: parameters[name] for name in statement.named_parameters}
-        )
+        result = database.sql(statement, params={name: parameters[name] for name in statement.named_parameters})
     return result

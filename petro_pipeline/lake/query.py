@@ -23,9 +23,7 @@ def find_store(lake: Path, name: str | None) -> Store:
     if name in names or (name is None and len(names) == 1):
         return Store(lake / (name or names[0]))
     if not names:
-        raise PetroError(
-            f"There is no study in {lake}. Use `petro run` first, or name another lake with --lake."
-        )
+        raise PetroError(f"There is no study in {lake}. Use `petro run` first, or name another lake with --lake.")
     raise PetroError(f"Choose a study with --study. {lake} holds: {', '.join(names)}.")
 
 
@@ -42,9 +40,7 @@ def _vet(store: Store, sql: str) -> None:
             version = store.read(store.folder_of(table, quarter, version_id))
             version.verify(data_only=True)
             if name in stale:
-                progress.say(
-                    f"{table} for {quarter} is stale: {stale[name]}. `petro run` brings it up to date."
-                )
+                progress.say(f"{table} for {quarter} is stale: {stale[name]}. `petro run` brings it up to date.")
     for version in store.versions() if "history" in words else ():
         if version.table in words:
             version.verify(data_only=True)

@@ -60,9 +60,7 @@ class Table:
         fields = {column.name: TYPES[column.type] for column in self.columns}
         if self.extra:
             fields |= {
-                name: pa.float64()
-                for name in present
-                if name not in fields and re.search(self.extra_names, name)
+                name: pa.float64() for name in present if name not in fields and re.search(self.extra_names, name)
             }
         return pa.schema(fields)
 

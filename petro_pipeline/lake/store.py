@@ -185,8 +185,6 @@ class Store:
             copies[self.folder / page] = page
         for target, name in copies.items():
             source = version.folder / name
-            if source.exists() and (
-                not target.exists() or disk.file_digest(target) != disk.file_digest(source)
-            ):
+            if source.exists() and (not target.exists() or disk.file_digest(target) != disk.file_digest(source)):
                 with disk.whole(target) as draft:
                     shutil.copyfile(source, draft)

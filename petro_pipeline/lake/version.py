@@ -104,6 +104,4 @@ class Version:
         import pyarrow.parquet as pq
 
         with pq.ParquetFile(self.folder / name) as file:
-            return file.read(
-                [column for column in file.schema_arrow.names if column != "quarter"]
-            ).to_pandas()
+            return file.read([column for column in file.schema_arrow.names if column != "quarter"]).to_pandas()

@@ -28,20 +28,13 @@ class Setup:
     encoder: EncoderFiles | None = None
 
     @classmethod
-    def of(
-        cls, name: str, study: Study, features: list[str], classes: int, encoder: EncoderFiles | None
-    ) -> "Setup":
+    def of(cls, name: str, study: Study, features: list[str], classes: int, encoder: EncoderFiles | None) -> "Setup":
         section = MODELS[name].section
-        return cls(
-            name, tuple(features), classes, study.seed, getattr(study, section) if section else None, encoder
-        )
+        return cls(name, tuple(features), classes, study.seed, getattr(study, section) if section else None, encoder)
 
     @property
     def fine_tunes(self) -> bool:
-        return (
-            bool(getattr(self.settings, "train_layers", 0))
-            and getattr(self.settings, "inputs", "") != "numbers"
-        )
+        return bool(getattr(self.settings, "train_layers", 0)) and getattr(self.settings, "inputs", "") != "numbers"
 
     def build(self) -> "Model":
         return model_class(self.name)(self)
@@ -86,9 +79,7 @@ class Model(ABC):
 def save_model(model: Model, folder: Path) -> None:
     setup, (arrays, fitted) = model.setup, model.state()
     folder.mkdir(parents=True, exist_ok=True)
-    (folder / WEIGHTS).write_bytes(
-        safetensors.numpy.save({k: np.ascontiguousarray(v) for k, v in arrays.items()})
-    )
+    (folder / WEIGHTS).write_bytes(safetensors.numpy.save({k: np.ascontiguousarray(v) for k, v in arrays.items()}))
     card = {
         "model": setup.name,
         "features": setup.features,
@@ -106,15 +97,10 @@ def load_model(folder: Path, encoder: EncoderFiles | None = None) -> Model:
     """PETRoberta and RoBERTa need the encoder that they were trained with."""
     card = disk.read_json(folder / CARD)
     section = MODELS[card["model"]].section
-    if (
-        MODELS[card["model"]].needs_encoder
-        and (found := encoder.revision if encoder else None) != card["encoder"]
-    ):
+    if MODELS[card["model"]].needs_encoder and (found := encoder.revision if encoder else None) != card["encoder"]:
         raise ValueError(f"{folder} was trained with the encoder {card['encoder']}, and was given {found}")
     kind: Any = Study.model_fields[section].annotation if section else None
     settings = kind(**card["settings"]) if kind else None
-    model = Setup(
-        card["model"], tuple(card["features"]), card["classes"], card["seed"], settings, encoder
-    ).build()
+    model = Setup(card["model"], tuple(card["features"]), card["classes"], card["seed"], settings, encoder).build()
     model.restore(safetensors.numpy.load_file(folder / WEIGHTS), card["fitted"])
     return model

@@ -37,9 +37,7 @@ class EmbeddingStore:
                 path.unlink(missing_ok=True)
 
     def _compute(self, texts: Sequence[str]) -> None:
-        pooled = {
-            _key(text): states.mean(0) for text, states in hidden_states(self.files, self.files.layers, texts)
-        }
+        pooled = {_key(text): states.mean(0) for text, states in hidden_states(self.files, self.files.layers, texts)}
         keys = np.frombuffer(b"".join(pooled), np.uint8).reshape(len(pooled), -1)
         content = safetensors.numpy.save({"keys": keys, "vectors": np.stack(list(pooled.values()))})
         with disk.whole(self.folder / f"{hashlib.sha256(content).hexdigest()}.safetensors") as draft:
@@ -50,9 +48,7 @@ class EmbeddingStore:
         with hardware.BUILDING:
             if any(key not in self.vectors for key in keys):
                 self._read_new_files()
-                missing = sorted(
-                    {text for text, key in zip(texts, keys, strict=True) if key not in self.vectors}
-                )
+                missing = sorted({text for text, key in zip(texts, keys, strict=True) if key not in self.vectors})
                 for start in range(0, len(missing), TEXTS_A_FILE):
                     self._compute(missing[start : start + TEXTS_A_FILE])
                 self._read_new_files()

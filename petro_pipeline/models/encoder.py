@@ -26,13 +26,9 @@ def _load(files: EncoderFiles, kind: str) -> Any:
     try:
         with hardware.BUILDING:
             loader = getattr(transformers, kind)
-            return loader.from_pretrained(
-                files.folder, local_files_only=True, trust_remote_code=False, **options
-            )
+            return loader.from_pretrained(files.folder, local_files_only=True, trust_remote_code=False, **options)
     except (OSError, ValueError, SafetensorError) as error:
-        raise PetroError(
-            f"The encoder at {files.folder} cannot be loaded: {str(error).splitlines()[0]}"
-        ) from None
+        raise PetroError(f"The encoder at {files.folder} cannot be loaded: {str(error).splitlines()[0]}") from None
 
 
 @lru_cache(4)
@@ -62,9 +58,7 @@ def load_layers(files: EncoderFiles, first: int, beyond: int) -> nn.Module:
     model.pooler = None
     if (first, beyond) != (0, files.layers):
         if not hasattr(getattr(model, "encoder", None), "layer"):
-            raise PetroError(
-                f"The encoder at {files.folder} cannot be split. Set train_layers to 0 or {files.layers}."
-            )
+            raise PetroError(f"The encoder at {files.folder} cannot be split. Set train_layers to 0 or {files.layers}.")
         model.encoder.layer = model.encoder.layer[first:beyond]
     if first:
         model.embeddings = _AlreadyEmbedded()
@@ -92,8 +86,6 @@ def hidden_states(files: EncoderFiles, layers: int, texts: Sequence[str]) -> Ite
         size = max(1, BATCH_TOKENS // length)
         for batch in (members[start : start + size] for start in range(0, len(members), size)):
             with torch.no_grad(), hardware.threads(every_core=True), hardware.fast_math():
-                states = model(
-                    input_ids=torch.stack([ids[n] for n in batch]).to(hardware.device())
-                ).last_hidden_state
+                states = model(input_ids=torch.stack([ids[n] for n in batch]).to(hardware.device())).last_hidden_state
             yield from zip([texts[n] for n in batch], states.float().cpu(), strict=True)
             progress.listener().count("encoding text", done := done + len(batch), len(texts))

@@ -50,20 +50,14 @@ def _from_hub(settings: Encoder, *, download: bool) -> Path | None:
     import huggingface_hub
 
     with suppress(ValueError):
-        config = huggingface_hub.try_to_load_from_cache(
-            settings.name, "config.json", revision=settings.revision
-        )
+        config = huggingface_hub.try_to_load_from_cache(settings.name, "config.json", revision=settings.revision)
         if isinstance(config, str) and _complete(Path(config).parent):
             return Path(config).parent
     if not download:
         return None
     progress.say(f"Fetching the encoder {settings.name}. This happens once.")
     try:
-        return Path(
-            huggingface_hub.snapshot_download(
-                settings.name, revision=settings.revision, allow_patterns=NEEDED
-            )
-        )
+        return Path(huggingface_hub.snapshot_download(settings.name, revision=settings.revision, allow_patterns=NEEDED))
     except Exception as error:  # The hub's client raises many unrelated kinds, and all mean the same here.
         raise PetroError(
             f"The encoder '{settings.name}' is not a folder, and could not be downloaded ({type(error).__name__}). "
@@ -71,18 +65,14 @@ def _from_hub(settings: Encoder, *, download: bool) -> Path | None:
         ) from None
 
 
-def find_encoder(
-    settings: Encoder, base: Path, embeddings: Path, *, download: bool = True
-) -> EncoderFiles | None:
+def find_encoder(settings: Encoder, base: Path, embeddings: Path, *, download: bool = True) -> EncoderFiles | None:
     """`base` is the folder that a local name is relative to. None only if it would have to be downloaded."""
     local = base / Path(settings.name).expanduser()
     folder = local if local.is_dir() else _from_hub(settings, download=download)
     if folder is None:
         return None
     if not _complete(folder):
-        raise PetroError(
-            f"The encoder at {folder} needs config.json, model.safetensors and its tokenizer's files."
-        )
+        raise PetroError(f"The encoder at {folder} needs config.json, model.safetensors and its tokenizer's files.")
     if folder == local:
         files = sorted({path for pattern in NEEDED for path in folder.glob(pattern)})
         revision = "folder@" + disk.digest([disk.remembered_digest(path) for path in files])[:16]

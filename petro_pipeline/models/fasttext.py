@@ -28,27 +28,19 @@ def buckets(tokens: Tensor, n: int) -> Tensor:
 class Network(nn.Module):
     def __init__(self, tables: list[int], embedding: int, hidden: int, classes: int) -> None:
         super().__init__()
-        self.tables = nn.ModuleList(
-            nn.EmbeddingBag(n, embedding, mode="mean", padding_idx=PADDING) for n in tables
-        )
-        self.layers = nn.Sequential(
-            nn.Linear(len(tables) * embedding, hidden), nn.ReLU(), nn.Linear(hidden, classes)
-        )
+        self.tables = nn.ModuleList(nn.EmbeddingBag(n, embedding, mode="mean", padding_idx=PADDING) for n in tables)
+        self.layers = nn.Sequential(nn.Linear(len(tables) * embedding, hidden), nn.ReLU(), nn.Linear(hidden, classes))
 
     def forward(self, *grams: Tensor) -> Tensor:
         """Words, bigrams and trigrams, each [batch, positions] -> [batch, classes]."""
-        return self.layers(
-            torch.cat([table(ids) for table, ids in zip(self.tables, grams, strict=True)], dim=1)
-        )
+        return self.layers(torch.cat([table(ids) for table, ids in zip(self.tables, grams, strict=True)], dim=1))
 
 
 class FastText(WordModel):
     def study_inputs(self, train: pd.DataFrame) -> dict[str, Any]:
         fitted = super().study_inputs(train)
         tokens = self.token_ids(train, fitted["vocabulary"])
-        return fitted | {
-            "buckets": [[b for b in buckets(tokens, n).unique().tolist() if b >= 0] for n in (2, 3)]
-        }
+        return fitted | {"buckets": [[b for b in buckets(tokens, n).unique().tolist() if b >= 0] for n in (2, 3)]}
 
     def build_network(self) -> nn.Module:
         tables = [self.vocabulary_size, *(len(seen) + 1 for seen in self.fitted["buckets"])]

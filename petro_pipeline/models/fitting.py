@@ -34,9 +34,7 @@ class Fit:
     """Whether to train again on all the rows, for as many epochs as were best."""
 
     def split(self) -> tuple[pd.DataFrame, pd.DataFrame]:
-        units = (
-            pd.factorize(self.rows["cell_id"], sort=True)[0] if self.by_cell else np.arange(len(self.rows))
-        )
+        units = pd.factorize(self.rows["cell_id"], sort=True)[0] if self.by_cell else np.arange(len(self.rows))
         count = units.max() + 1
         held = np.random.default_rng(self.setup.seed).permutation(count)[
             : min(count - 1, int(np.ceil(STOP_SHARE * count)))
@@ -99,7 +97,4 @@ def run_fits(label: str, fits: Sequence[Fit], checkpoints: Path, workers: Worker
     pieces = [partial(_run, fit, checkpoints / fit.name) for fit in waiting]
     workers.map(label, pieces, alone=any(fit.setup.fine_tunes for fit in waiting))
     folders = [checkpoints / fit.name for fit in fits]
-    return [
-        Fitted(np.load(at / PROBABILITIES), disk.read_json(at / RESULT)["facts"], at / MODEL)
-        for at in folders
-    ]
+    return [Fitted(np.load(at / PROBABILITIES), disk.read_json(at / RESULT)["facts"], at / MODEL) for at in folders]

@@ -34,9 +34,7 @@ class NeuralModel(Model):
     def inputs(self, rows: pd.DataFrame) -> training.Inputs: ...
 
     def fit_writer(self, train: pd.DataFrame) -> PromptWriter:
-        return PromptWriter.fit(
-            train, self.setup.features, words=getattr(self.setup.settings, "quartile_words", True)
-        )
+        return PromptWriter.fit(train, self.setup.features, words=getattr(self.setup.settings, "quartile_words", True))
 
     def _build(self) -> None:
         with hardware.BUILDING:
@@ -49,9 +47,7 @@ class NeuralModel(Model):
         return values.iloc[np.unique(position, return_index=True)[1]], position
 
     def _examples(self, rows: pd.DataFrame) -> training.Examples:
-        distinct, position = (
-            self._distinct(rows) if self.setup.settings.merge_rows else (rows, np.arange(len(rows)))
-        )
+        distinct, position = self._distinct(rows) if self.setup.settings.merge_rows else (rows, np.arange(len(rows)))
         counts = np.zeros((len(distinct), self.setup.classes), np.float32)
         np.add.at(counts, (position, rows["class"].to_numpy(int) - 1), 1)
         return training.Examples(self.inputs(distinct), torch.from_numpy(counts))
@@ -68,9 +64,7 @@ class NeuralModel(Model):
             held_out = self._examples(stop) if len(stop) else None
             # In narrow layers, converting to bfloat16 costs more than it saves.
             bf16 = large or getattr(settings, "width", 0) > 0.25
-            return training.train(
-                self.network, self._examples(train), held_out, settings, self.setup.seed, bf16
-            )
+            return training.train(self.network, self._examples(train), held_out, settings, self.setup.seed, bf16)
 
     def predict_proba(self, rows: pd.DataFrame) -> np.ndarray:
         (distinct, position), large = self._distinct(rows), self.setup.fine_tunes
@@ -79,9 +73,7 @@ class NeuralModel(Model):
             for start in range(0, len(distinct), PREDICTED_AT_ONCE):
                 part = distinct.iloc[start : start + PREDICTED_AT_ONCE]
                 logits.append(
-                    training.logits_of(
-                        self.network, self.inputs(part), len(part), 64 if large else 512, large
-                    )
+                    training.logits_of(self.network, self.inputs(part), len(part), 64 if large else 512, large)
                 )
             return torch.cat(logits).double().softmax(1).numpy()[position]
 

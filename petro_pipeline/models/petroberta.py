@@ -22,9 +22,7 @@ class NumericBranch(nn.Module):
     def __init__(self, features: int, conditional: bool) -> None:
         super().__init__()
         self.layers = nn.ModuleList(nn.Linear(*pair) for pair in pairwise((features, *NUMERIC_SIZES)))
-        self.conditions = nn.ModuleList(
-            nn.Linear(TEXT_SIZE, 2 * size) for size in NUMERIC_SIZES if conditional
-        )
+        self.conditions = nn.ModuleList(nn.Linear(TEXT_SIZE, 2 * size) for size in NUMERIC_SIZES if conditional)
         # Starting from no scale and no shift, the text has to earn its influence.
         for parameter in self.conditions.parameters():
             nn.init.zeros_(parameter)
@@ -65,9 +63,7 @@ class Network(nn.Module):
 
 class Petroberta(NeuralModel):
     def _texts(self, writer: PromptWriter, rows: pd.DataFrame) -> np.ndarray:
-        return (
-            writer.clauses(rows) if self.setup.settings.text == "clauses" else writer.prompts(rows)[:, None]
-        )
+        return writer.clauses(rows) if self.setup.settings.text == "clauses" else writer.prompts(rows)[:, None]
 
     def build_network(self) -> nn.Module:
         settings, features, reader = self.setup.settings, len(self.setup.features), None

@@ -46,9 +46,7 @@ class FrozenReader(nn.Module):
             if len(vectors) == 1:
                 continue
             if self.dims:
-                _, _, axes = randomized_svd(
-                    centred, min(self.dims, len(vectors) - 1), n_iter=2, random_state=0
-                )
+                _, _, axes = randomized_svd(centred, min(self.dims, len(vectors) - 1), n_iter=2, random_state=0)
                 spread = np.sqrt(((centred @ axes.T) ** 2).sum(axis=1).mean() / self.dims)
                 self.basis[part, :, : len(axes)] = torch.from_numpy(axes.T / max(spread, 1e-9))
             else:
@@ -133,6 +131,4 @@ TextReader = FrozenReader | TunedReader
 def text_reader(files: EncoderFiles | None, parts: int, train_layers: int, frozen_dims: int) -> TextReader:
     if files is None:
         raise ValueError("this model reads text, and its setup has no encoder")
-    return (
-        TunedReader(files, parts, train_layers) if train_layers else FrozenReader(files, parts, frozen_dims)
-    )
+    return TunedReader(files, parts, train_layers) if train_layers else FrozenReader(files, parts, frozen_dims)

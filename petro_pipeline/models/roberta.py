@@ -23,9 +23,7 @@ class Network(nn.Module):
 
 class Roberta(NeuralModel):
     def build_network(self) -> nn.Module:
-        return Network(
-            text_reader(self.setup.encoder, 1, self.setup.settings.train_layers, 0), self.setup.classes
-        )
+        return Network(text_reader(self.setup.encoder, 1, self.setup.settings.train_layers, 0), self.setup.classes)
 
     def calibrate(self, train: pd.DataFrame) -> None:
         self.network.reader.calibrate(self.writer.prompts(train)[:, None])

@@ -74,13 +74,9 @@ class Trees(ArrayModel):
         trees = [tree.tree_ for tree in forest.fit(self.numbers(rows), classes).estimators_]
         sizes = np.array([tree.node_count for tree in trees])
         roots = sizes.cumsum() - sizes
-        children = np.concatenate(
-            [np.column_stack([tree.children_left, tree.children_right]) for tree in trees]
-        )
+        children = np.concatenate([np.column_stack([tree.children_left, tree.children_right]) for tree in trees])
         # A leaf leads to itself, so that all rows can take the same number of steps.
-        children = np.where(
-            children < 0, np.arange(len(children))[:, None], children + roots.repeat(sizes)[:, None]
-        )
+        children = np.where(children < 0, np.arange(len(children))[:, None], children + roots.repeat(sizes)[:, None])
         shares = np.zeros((len(children), self.setup.classes), np.float32)
         shares[:, forest.classes_] = np.concatenate([tree.value[:, 0] for tree in trees])
         return {

@@ -37,9 +37,7 @@ def total_loss(logits: Tensor, counts: Tensor) -> Tensor:
 @torch.no_grad()
 def logits_of(network: nn.Module, inputs: Inputs, size: int, batch_size: int, bf16: bool) -> Tensor:
     network.eval()
-    return torch.cat(
-        [_forward(network, inputs, rows, bf16) for rows in torch.arange(size).split(batch_size)]
-    ).cpu()
+    return torch.cat([_forward(network, inputs, rows, bf16) for rows in torch.arange(size).split(batch_size)]).cpu()
 
 
 def _optimizer(network: nn.Module, settings: Training) -> torch.optim.Optimizer:
@@ -57,9 +55,7 @@ def train(
     optimizer, shuffling = _optimizer(network, settings), torch.Generator().manual_seed(seed)
     size, records = len(examples.counts), float(examples.counts.sum())
     # Merging rows must not starve a network of steps, so a short pass is repeated within its epoch.
-    passes = math.ceil(
-        min(8, math.ceil(records / settings.batch_size)) / math.ceil(size / settings.batch_size)
-    )
+    passes = math.ceil(min(8, math.ceil(records / settings.batch_size)) / math.ceil(size / settings.batch_size))
     history, lowest, best = History(), math.inf, None
     for epoch in range(1, settings.epochs + 1):
         network.train()

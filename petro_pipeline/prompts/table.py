@@ -17,6 +17,4 @@ def prompt_rows(cell_days: Path, features: list[str]) -> Iterator[pa.Table]:
             known = values.notna().any(axis=1).to_numpy()
             same = values[known].groupby(features, dropna=False, sort=False).ngroup().to_numpy()
             texts = pa.array(PromptWriter(cuts).prompts(values[known].drop_duplicates()), pa.string())
-            yield pa.table(batch.select(["cell_id", "day"]).filter(known)).append_column(
-                "text", texts.take(same)
-            )
+            yield pa.table(batch.select(["cell_id", "day"]).filter(known)).append_column("text", texts.take(same))

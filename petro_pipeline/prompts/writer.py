@@ -51,9 +51,7 @@ class PromptWriter:
         columns = []
         for feature in self.cuts:
             values, position = np.unique(rows[feature].to_numpy(float), return_inverse=True)
-            columns.append(
-                np.array([self.clause(feature, value) for value in values.tolist()], object)[position]
-            )
+            columns.append(np.array([self.clause(feature, value) for value in values.tolist()], object)[position])
         return np.column_stack(columns)
 
     def prompts(self, rows: pd.DataFrame) -> np.ndarray:

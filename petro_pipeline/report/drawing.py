@@ -51,14 +51,11 @@ class Gallery:
             # A feature may be named in a script that the bundled font lacks; the SVG uses the reader's fonts.
             warnings.filterwarnings("ignore", "Glyph .* missing")
             figure = Figure((width, height), layout="constrained")
-            figure.suptitle(
-                title + " (simulated)" * self.simulated, x=0.01, ha="left", fontsize=11, fontweight="bold"
-            )
+            figure.suptitle(title + " (simulated)" * self.simulated, x=0.01, ha="left", fontsize=11, fontweight="bold")
             yield figure
             figure.savefig(self.folder / f"{name}.png", dpi=110)
             figure.set_layout_engine("none")
             figure.savefig(self.folder / f"{name}.svg", dpi=150, metadata={"Date": None, "Creator": None})
         self.images[name] = (
-            "data:image/svg+xml;base64,"
-            + base64.b64encode((self.folder / f"{name}.svg").read_bytes()).decode()
+            "data:image/svg+xml;base64," + base64.b64encode((self.folder / f"{name}.svg").read_bytes()).decode()
         )

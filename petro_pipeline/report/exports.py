@@ -19,9 +19,7 @@ def inert(value: Any) -> Any:
 def write_csv(table: "pd.DataFrame", path: Path) -> None:
     """With a byte-order mark, without which Excel garbles any name that is not ASCII."""
     text = table.select_dtypes(["str", "object"])
-    table.assign(**{name: text[name].map(inert) for name in text}).to_csv(
-        path, index=False, encoding="utf-8-sig"
-    )
+    table.assign(**{name: text[name].map(inert) for name in text}).to_csv(path, index=False, encoding="utf-8-sig")
 
 
 def write_geojson(table: "pd.DataFrame", shapes: Any, path: Path) -> None:
@@ -33,6 +31,4 @@ def write_geojson(table: "pd.DataFrame", shapes: Any, path: Path) -> None:
         f'{{"type":"Feature","geometry":{outline},"properties":{json.dumps(row, ensure_ascii=False)}}}'
         for outline, row in zip(outlines, properties, strict=True)
     )
-    path.write_text(
-        '{"type":"FeatureCollection","features":[\n' + ",\n".join(features) + "\n]}\n", encoding="utf-8"
-    )
+    path.write_text('{"type":"FeatureCollection","features":[\n' + ",\n".join(features) + "\n]}\n", encoding="utf-8")

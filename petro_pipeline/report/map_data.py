@@ -44,29 +44,20 @@ def _packed(table: pd.DataFrame) -> dict[str, Any]:
 
 def _outlines(polygons: pd.DataFrame) -> list[Any]:
     shapes = shapely.simplify(shapely.from_wkb(polygons["geometry"].to_numpy()), 1e-4)
-    return [
-        json.loads(text)
-        for text in shapely.to_geojson(shapely.transform(shapes, lambda points: points.round(5)))
-    ]
+    return [json.loads(text) for text in shapely.to_geojson(shapely.transform(shapes, lambda points: points.round(5)))]
 
 
 def _roads(landmarks: Path) -> pd.DataFrame:
-    points = (
-        pd.read_parquet(landmarks) if landmarks.exists() else pd.DataFrame(columns=["kind", "lon", "lat"])
-    )
+    points = pd.read_parquet(landmarks) if landmarks.exists() else pd.DataFrame(columns=["kind", "lon", "lat"])
     roads = points[points["kind"].isin(["major_road", "middle_road"])]
     return roads[["lon", "lat"]].iloc[:: len(roads) // MOST_ROAD_POINTS + 1].astype(float)
 
 
-def map_data(
-    tables: dict[str, pd.DataFrame], stations: pd.DataFrame, grid: Grid, landmarks: Path
-) -> dict[str, Any]:
+def map_data(tables: dict[str, pd.DataFrame], stations: pd.DataFrame, grid: Grid, landmarks: Path) -> dict[str, Any]:
     sites = tables["site_scores"].merge(tables["cells"][["cell_id", "grid_row", "grid_col"]])
     shares = [name for name in sites.columns if name.startswith("p_class_")]
     rows, verdict = np.unique(sites["grid_row"]), tables["verdict"].iloc[0]
-    candidates = tables["candidate_scores"].reindex(
-        columns=["candidate_id", "name", "lon", "lat", *DETAILS, *shares]
-    )
+    candidates = tables["candidate_scores"].reindex(columns=["candidate_id", "name", "lon", "lat", *DETAILS, *shares])
     return {
         "unit": verdict["unit"],
         "recommends": verdict["skill"] != "none",

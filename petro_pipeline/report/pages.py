@@ -39,9 +39,7 @@ def rows(table: pd.DataFrame) -> list[dict[Any, Any]]:
 def settings_used(study: Study, sections: Iterable[str]) -> dict[str, str]:
     return {
         name: ", ".join(
-            f"{key} = {value}"
-            for key, value in getattr(study, name).model_dump().items()
-            if value is not None
+            f"{key} = {value}" for key, value in getattr(study, name).model_dump().items() if value is not None
         )
         for name in sections
     }

@@ -27,11 +27,7 @@ MOST_CANDIDATES = 500
 def _export(tables: dict[str, pd.DataFrame], grid: Grid, simulated: bool, folder: Path) -> None:
     """Each row carries the verdict, as these files travel without the page."""
     for name, first in (("site_scores", "rank"), ("candidate_scores", "rank"), ("portfolio", "order")):
-        table = (
-            tables[name]
-            .sort_values(first)
-            .assign(verdict=tables["verdict"]["skill"].item(), simulated=simulated)
-        )
+        table = tables[name].sort_values(first).assign(verdict=tables["verdict"]["skill"].item(), simulated=simulated)
         table = table.astype(dict.fromkeys(table.columns.intersection(["rank", "class"]), "Int64"))
         points = shapely.points(table[["lon", "lat"]].to_numpy())
         shapes = grid.squares(*grid.locate(table["lon"], table["lat"])) if name == "site_scores" else points
@@ -66,14 +62,10 @@ def write_report(study: Study, quarter: Quarter, inputs: dict[str, Version], fol
         scores=scores,
         why_new_sites=sentences.why_new_sites(scores),
         left_out=left_out(records_of(tables["station_days"]), study.labels),
-        moved=moves[moves["move"].isin(["changed", "boundary_moved", "closed"])].sort_values(
-            ["move", "station_id"]
-        ),
+        moved=moves[moves["move"].isin(["changed", "boundary_moved", "closed"])].sort_values(["move", "station_id"]),
         figures=gallery.images,
         settings=settings_used(study, ("labels", "evaluation", "petroberta", "portfolio")),
-        versions={
-            name: inputs[name].id for name in ("verdict", "site_scores", "candidate_scores", "portfolio")
-        },
+        versions={name: inputs[name].id for name in ("verdict", "site_scores", "candidate_scores", "portfolio")},
         encoder=inputs["site_scores"].recipe["encoder"],
         map={
             **map_data(tables, stations, grid, inputs["pois"].folder / LANDMARKS),

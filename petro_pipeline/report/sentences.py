@@ -72,9 +72,7 @@ def about_k(diagnostics: pd.DataFrame, k: int) -> str:
     if curves["silhouette"].isna().all():
         return said + "."
     strength = (
-        "well separated"
-        if curves["silhouette"].max() > 0.5
-        else "divisions of a continuum rather than separate groups"
+        "well separated" if curves["silhouette"].max() > 0.5 else "divisions of a continuum rather than separate groups"
     )
     return (
         f"{said}; the silhouette alone favours {curves['silhouette'].idxmax()} and Davies-Bouldin {curves['davies_bouldin'].idxmin()}. "
@@ -87,9 +85,9 @@ def about_features(ablation: pd.DataFrame, features: list[str]) -> list[str]:
         return [f"The only base feature is {features[0]}, so there is nothing to compare it with."]
     said = []
     for protocol, where in WHERE.items():
-        alone = ablation[
-            (ablation["protocol"] == protocol) & ablation["features"].isin(features)
-        ].sort_values("accuracy", ascending=False)
+        alone = ablation[(ablation["protocol"] == protocol) & ablation["features"].isin(features)].sort_values(
+            "accuracy", ascending=False
+        )
         first = alone.iloc[0]
         clear = first["accuracy_low"] > np.max(alone["accuracy_high"].iloc[1:])
         standing = (

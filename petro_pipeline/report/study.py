@@ -38,8 +38,7 @@ def _draw(gallery: Gallery, tables: dict[str, pd.DataFrame], classes: Classes) -
     figures.ablations(gallery, tables["ablation"], features_of(tables["records"]))
     papers = scores[scores["model"].isin(PAPERS_MODELS)]
     best = {
-        protocol: papers[papers["protocol"] == protocol].nlargest(4, "f1")["model"].tolist()
-        for protocol in PROTOCOLS
+        protocol: papers[papers["protocol"] == protocol].nlargest(4, "f1")["model"].tolist() for protocol in PROTOCOLS
     }
     figures.confusions(gallery, tables["predictions"], best, k)
     panels = {"accuracy": "Accuracy, with 95% interval", "difference": "Paired difference from trees"}
@@ -73,9 +72,7 @@ def write_study(
         quarter=quarter,
         figures=gallery.images,
         features=features,
-        example=PromptWriter.fit(records, features, words=study.petroberta.quartile_words).prompts(
-            records.iloc[:1]
-        )[0],
+        example=PromptWriter.fit(records, features, words=study.petroberta.quartile_words).prompts(records.iloc[:1])[0],
         left_out=left_out(records_of(tables["station_days"]), study.labels),
         training=training.sort_values("seconds"),
         said={

@@ -24,9 +24,7 @@ def pull(places: np.ndarray, sites: np.ndarray, appeal: np.ndarray) -> np.ndarra
     return appeal * np.exp(-cdist(places, sites, "cityblock") / REACH_KM)
 
 
-def _choose(
-    city: City, quarter: Quarter, stations: pd.DataFrame, where: np.ndarray, day: np.ndarray
-) -> np.ndarray:
+def _choose(city: City, quarter: Quarter, stations: pd.DataFrame, where: np.ndarray, day: np.ndarray) -> np.ndarray:
     """A station's position in the table for each need, or -1 for private charging."""
     random = np.random.default_rng([city.settings.seed, 5, quarter.year, quarter.number])
     opens = np.array([(opened - quarter.first_day).days for opened in stations["opened"]])
@@ -61,9 +59,7 @@ def charge(city: City, quarter: Quarter, trips: Trips, stations: pd.DataFrame) -
 
     free = [[(0.0, port) for port in range(ports)] for ports in stations["ports"]]
     starts, ports = np.full(len(needs), np.nan), np.zeros(len(needs), int)
-    for n, (at, arrives, seconds) in enumerate(
-        zip(needs["station"], needs["arrives"], needs["length"], strict=True)
-    ):
+    for n, (at, arrives, seconds) in enumerate(zip(needs["station"], needs["arrives"], needs["length"], strict=True)):
         ready, port = free[at][0]
         # A driver who sees a long queue in the app stays away. Plugging in takes a minute.
         if ready - arrives <= LONGEST_WAIT_S:

@@ -58,18 +58,12 @@ class City:
         count = int(POIS_PER_KM2 * size**2)
         lon, lat = to_degrees(cls(settings, centres, pd.DataFrame()).scatter(random, count, 1, 0.15))
         category = random.choice(list(CATEGORIES), count, p=list(CATEGORIES.values()))
-        return cls(
-            settings, centres, pd.DataFrame({"lon": lon.round(6), "lat": lat.round(6), "category": category})
-        )
+        return cls(settings, centres, pd.DataFrame({"lon": lon.round(6), "lat": lat.round(6), "category": category}))
 
-    def scatter(
-        self, random: np.random.Generator, count: int, looseness: float, anywhere: float
-    ) -> np.ndarray:
+    def scatter(self, random: np.random.Generator, count: int, looseness: float, anywhere: float) -> np.ndarray:
         """[count, 2] places around the centres, with a share of them anywhere in the city."""
         half = self.settings.size_km / 2
-        centre = self.centres[
-            random.choice(len(self.centres), count, p=self.centres[:, 3] / self.centres[:, 3].sum())
-        ]
+        centre = self.centres[random.choice(len(self.centres), count, p=self.centres[:, 3] / self.centres[:, 3].sum())]
         near = centre[:, :2] + random.normal(size=(count, 2)) * centre[:, 2:3] * looseness
         spread = (random.random(count) < anywhere) | (np.abs(near).max(axis=1) > half)
         return np.where(spread[:, None], random.uniform(-half, half, (count, 2)), near)
@@ -104,9 +98,6 @@ class City:
         row, col = GRID.locate(sites["lon"], sites["lat"])
         counts = pd.Series(GRID.cell_ids(self.pois["lon"], self.pois["lat"])).value_counts()
         pois = counts.reindex(GRID.ids(row, col), fill_value=0).to_numpy()
-        luck = [
-            np.random.default_rng([self.settings.seed, 2, r, c]).normal()
-            for r, c in zip(row, col, strict=True)
-        ]
+        luck = [np.random.default_rng([self.settings.seed, 2, r, c]).normal() for r, c in zip(row, col, strict=True)]
         size = (sites["ports"] / TYPICAL_PORTS) ** 0.3 * (sites["power_kw"] / TYPICAL_POWER_KW) ** 0.15
         return (2 + pois) ** 0.5 * size.to_numpy() * np.exp(LUCK_SPREAD * np.array(luck))

@@ -63,7 +63,5 @@ def drive(city: City, quarter: Quarter) -> Trips:
             charged = np.where(left < worry, random.uniform(75, 95, count), np.nan)
             legs.append((here, there, departs, departs + driving_seconds(km), soc, left, charged))
             here, soc = there, np.where(np.isnan(charged), left, charged)
-    origin, destination, departs, arrives, before, after, charged = (
-        np.stack(part) for part in zip(*legs, strict=True)
-    )
+    origin, destination, departs, arrives, before, after, charged = (np.stack(part) for part in zip(*legs, strict=True))
     return Trips(origin, destination, departs, arrives, before, after, charged, battery)

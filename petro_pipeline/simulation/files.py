@@ -33,7 +33,5 @@ def with_files(study: Study, quarter: Quarter) -> Study:
         disk.remove(folder)
         with disk.whole(folder) as draft:
             write_quarter(study.simulation, quarter, study.timezone, draft)
-    sections = {
-        name: getattr(source_settings, name.title())(path=str(folder / file)) for name, file in FILES.items()
-    }
+    sections = {name: getattr(source_settings, name.title())(path=str(folder / file)) for name, file in FILES.items()}
     return study.model_copy(update=sections)

@@ -43,12 +43,8 @@ def trace(trips: Trips, sessions: pd.DataFrame, stations: pd.DataFrame, traced: 
         return np.column_stack([first[:, :traced].ravel(), last[:, :traced].ravel()])
 
     vehicle = np.tile(np.arange(traced), len(trips.departs))
-    path = _by_arterials(
-        trips.origin[:, :traced].reshape(-1, 2), trips.destination[:, :traced].reshape(-1, 2)
-    )
-    parts = [
-        _fixes(vehicle, path, ends(trips.departs, trips.arrives), ends(trips.soc_before, trips.soc_after))
-    ]
+    path = _by_arterials(trips.origin[:, :traced].reshape(-1, 2), trips.destination[:, :traced].reshape(-1, 2))
+    parts = [_fixes(vehicle, path, ends(trips.departs, trips.arrives), ends(trips.soc_before, trips.soc_after))]
 
     own = sessions[sessions["vehicle"] < traced]
     at = own["trip"].to_numpy(), own["vehicle"].to_numpy()

@@ -36,6 +36,4 @@ class Truth:
     def added(self, sites: pd.DataFrame) -> float:
         """What the whole network gains if all the sites are built."""
         built = self.existing + pull(self.places, to_km(sites), self._appeal(sites)).sum(axis=1)
-        return float(
-            self.kwh @ (built / (built + PRIVATE_APPEAL) - self.existing / (self.existing + PRIVATE_APPEAL))
-        )
+        return float(self.kwh @ (built / (built + PRIVATE_APPEAL) - self.existing / (self.existing + PRIVATE_APPEAL)))

@@ -15,9 +15,7 @@ def backtest(
         columns={"demand": "actual"}
     )
     older = pd.to_datetime(stations["opened"]) < pd.Timestamp(quarter.shifted(-1).first_day)
-    opened = opened.dropna(subset="actual").merge(
-        stations.loc[~older, ["station_id", "cell_id"]], on="station_id"
-    )
+    opened = opened.dropna(subset="actual").merge(stations.loc[~older, ["station_id", "cell_id"]], on="station_id")
     tested = opened.merge(ratings[RATING].rename(columns={"class": "rated_class"}), on="cell_id", how="left")
     in_range = tested["actual"].between(tested["demand_low"], tested["demand_high"]).astype("boolean")
     return tested.assign(rated_version=version, in_range=in_range.mask(tested["demand"].isna()))

@@ -36,9 +36,7 @@ def reasons(parts: MapParts, view: View, estimates: np.ndarray, weights: np.ndar
     effect, phrase = np.column_stack(effects), np.column_stack(phrases)
     strongest = np.argsort(-np.abs(effect), axis=1, kind="stable")[:, :REASONS]
     return [
-        "; ".join(
-            f"{words[n]} ({'raises' if sizes[n] > 0 else 'lowers'})" for n in order if abs(sizes[n]) > SLIGHT
-        )
+        "; ".join(f"{words[n]} ({'raises' if sizes[n] > 0 else 'lowers'})" for n in order if abs(sizes[n]) > SLIGHT)
         or "nothing sets it apart"
         for words, sizes, order in zip(phrase, effect, strongest, strict=True)
     ]
@@ -54,14 +52,10 @@ def resemblance(parts: MapParts, places: pd.DataFrame, published: pd.Series) -> 
     usual = NearestNeighbors(n_neighbors=1).fit(parts.numbers(one_a_cell)).kneighbors()[0]
     odd = search.kneighbors(ours)[0][:, 0] > np.quantile(usual, 0.98) + 1e-6
     remote = nearest(places, stations)[0] > 25_000
-    found = pd.DataFrame(
-        {"unlike": (odd | remote) & ~places["cell_id"].isin(stations["cell_id"])}, places.index
-    )
+    found = pd.DataFrame({"unlike": (odd | remote) & ~places["cell_id"].isin(stations["cell_id"])}, places.index)
     shown = stations["station_id"].map(published).to_numpy(bool)
     if count := min(3, int(shown.sum())):
-        closest = (
-            NearestNeighbors(n_neighbors=count).fit(theirs[shown]).kneighbors(ours, return_distance=False)
-        )
+        closest = NearestNeighbors(n_neighbors=count).fit(theirs[shown]).kneighbors(ours, return_distance=False)
         for n, index in enumerate(closest.T, 1):
             found[f"similar_{n}"] = stations["station_id"].to_numpy()[shown][index]
             found[f"similar_{n}_demand"] = stations["demand"].to_numpy()[shown][index]

@@ -115,19 +115,13 @@ def _estimate_scheme(
         for part in PARTS:
             others = [name for name in PARTS if name != part]
             result[f"part_{part}"] = outer[part]
-            result[f"without_{part}"] = Blend.fit(inner[others].to_numpy(), inner["real"])(
-                outer[others].to_numpy()
-            )
+            result[f"without_{part}"] = Blend.fit(inner[others].to_numpy(), inner["real"])(outer[others].to_numpy())
         blend = Blend.fit(inner[list(PARTS)].to_numpy(), inner["real"])
         blends[f"fold-{own}"], score = blend.weights.tolist(), blend(outer[list(PARTS)].to_numpy())
         low, high = error_range(inner["real"] - blend(inner[list(PARTS)].to_numpy()))
-        result = result.assign(
-            score=score, error=outer["real"] - score, size_factor=scale.size_factor(hidden)
-        )
+        result = result.assign(score=score, error=outer["real"] - score, size_factor=scale.size_factor(hidden))
         ends = {"demand": 0, "demand_low": low, "demand_high": high}
-        results.append(
-            result.assign(**{name: scale.demand(score + shift, hidden) for name, shift in ends.items()})
-        )
+        results.append(result.assign(**{name: scale.demand(score + shift, hidden) for name, shift in ends.items()}))
     if scheme == "cells":
         once = pd.concat([estimates[own,] for own in folds])
         blends["all"] = Blend.fit(once[list(PARTS)].to_numpy(), once["real"]).weights.tolist()

@@ -44,10 +44,7 @@ def _one_by_one(sites: pd.DataFrame, settings: Portfolio, count: int, budget: fl
     at, net, chosen = in_space(sites), sites["net"].to_numpy(), list[int]()
     cost = sites["cost"].to_numpy() if settings.budget else np.ones(len(sites))
     adds, free = net.copy(), np.ones(len(sites), bool)
-    while (
-        len(chosen) < count
-        and (free := free & (adds > 0) & (cost <= (budget or np.inf) - cost[chosen].sum())).any()
-    ):
+    while len(chosen) < count and (free := free & (adds > 0) & (cost <= (budget or np.inf) - cost[chosen].sum())).any():
         chosen.append(best := int(np.where(free, adds / cost, -np.inf).argmax()))
         metres = np.linalg.norm(at - at[best], axis=1)
         adds -= _pair_loss(metres, net + net[best], settings)
@@ -56,9 +53,7 @@ def _one_by_one(sites: pd.DataFrame, settings: Portfolio, count: int, budget: fl
     return chosen
 
 
-def _solve(
-    pool: pd.DataFrame, loss: np.ndarray, too_close: np.ndarray, settings: Portfolio, wanted: int
-) -> list[int]:
+def _solve(pool: pd.DataFrame, loss: np.ndarray, too_close: np.ndarray, settings: Portfolio, wanted: int) -> list[int]:
     """A 0-1 choice for each site, and for each overlapping pair a variable that is 1 when both are chosen."""
     count = len(pool)
     shared, apart = np.argwhere(np.triu((loss > 0) & ~too_close, 1)), np.argwhere(np.triu(too_close, 1))
@@ -68,13 +63,9 @@ def _solve(
     )
     constraints = [LinearConstraint(np.append(np.ones(count), np.zeros(len(shared))), ub=wanted)]
     if len(pairs):
-        constraints.append(
-            LinearConstraint(sparse.hstack([both, -sparse.eye_array(len(pairs), len(shared))]), ub=1)
-        )
+        constraints.append(LinearConstraint(sparse.hstack([both, -sparse.eye_array(len(pairs), len(shared))]), ub=1))
     if settings.budget:
-        constraints.append(
-            LinearConstraint(np.append(pool["cost"] / settings.budget, np.zeros(len(shared))), ub=1)
-        )
+        constraints.append(LinearConstraint(np.append(pool["cost"] / settings.budget, np.zeros(len(shared))), ub=1))
     gain = np.append(pool["net"], -loss[shared[:, 0], shared[:, 1]]) / max(pool["net"].max(), 1e-9)
     result = milp(
         -gain,

@@ -35,9 +35,7 @@ class Learned:
     encoder: EncoderFiles | None
 
 
-def fit_on_all(
-    setup: Setup, records: pd.DataFrame, folder: Path, checkpoints: Path, workers: Workers
-) -> pd.DataFrame:
+def fit_on_all(setup: Setup, records: pd.DataFrame, folder: Path, checkpoints: Path, workers: Workers) -> pd.DataFrame:
     """Train the model that classes every place, and save it in `folder`. Held-out cells choose its epochs."""
     fit = Fit("all", setup, records, records.iloc[:0], by_cell=True, keep=True, refit=True)
     (fitted,) = run_fits("rating model", [fit], checkpoints, workers)
@@ -48,13 +46,7 @@ def fit_on_all(
 def _probabilities(model: Model, days: pd.DataFrame, places: pd.Index) -> np.ndarray:
     """The mean over each place's days."""
     days = days[days["place"].isin(places)]
-    return (
-        pd.DataFrame(model.predict_proba(days))
-        .groupby(days["place"].to_numpy())
-        .mean()
-        .loc[places]
-        .to_numpy()
-    )
+    return pd.DataFrame(model.predict_proba(days)).groupby(days["place"].to_numpy()).mean().loc[places].to_numpy()
 
 
 def _explained(parts: MapParts, places: pd.DataFrame, rated: np.ndarray, weights: np.ndarray) -> pd.DataFrame:
@@ -89,18 +81,12 @@ def _estimates(
     unbuilt = np.flatnonzero(fold.isna())
     blocks = [unbuilt[start : start + PLACES_AT_ONCE] for start in range(0, len(unbuilt), PLACES_AT_ONCE)]
     weights = np.array(blends["all"])
-    pieces = [
-        partial(_explained, parts, places.iloc[rows], probabilities[rows] @ worth, weights) for rows in blocks
-    ]
+    pieces = [partial(_explained, parts, places.iloc[rows], probabilities[rows] @ worth, weights) for rows in blocks]
     for number, built in places.groupby(fold):
         folder = learned.holdout_folder / (name := f"fold-{int(number)}")
-        rated = _probabilities(load_model(folder, learned.encoder), days, built.index) @ disk.read_json(
-            folder / WORTH
-        )
+        rated = _probabilities(load_model(folder, learned.encoder), days, built.index) @ disk.read_json(folder / WORTH)
         pieces.append(
-            partial(
-                _without_fold, sites[sites["new_sites"] != number], seed, built, rated, np.array(blends[name])
-            )
+            partial(_without_fold, sites[sites["new_sites"] != number], seed, built, rated, np.array(blends[name]))
         )
     found = pd.concat(workers.map("rating sites", pieces)).loc[places.index]
 

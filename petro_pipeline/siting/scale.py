@@ -26,9 +26,7 @@ class DemandScale:
     def fit(cls, stations: pd.DataFrame, surroundings: np.ndarray) -> "DemandScale":
         """Big stations are built in good places, so size is credited only with what the place does not explain."""
         sizes = np.log(stations[SIZES].astype(float))
-        typical = np.array(
-            [sizes[name].dropna().median() if sizes[name].notna().any() else 0 for name in SIZES]
-        )
+        typical = np.array([sizes[name].dropna().median() if sizes[name].notna().any() else 0 for name in SIZES])
         excess, demand = np.nan_to_num(sizes.to_numpy() - typical), stations["demand"].to_numpy()
         logs = np.log(demand + 0.01 * np.median(demand) + 1e-9)
         logs = logs.clip(*np.quantile(logs, [0.01, 0.99]))
@@ -46,9 +44,7 @@ class DemandScale:
         return np.exp(np.nan_to_num(sizes - self.typical) @ self.elasticity)
 
     def score(self, stations: pd.DataFrame) -> np.ndarray:
-        return np.interp(
-            np.log1p(stations["demand"] / self.size_factor(stations)), self.log_demands, self.scores
-        )
+        return np.interp(np.log1p(stations["demand"] / self.size_factor(stations)), self.log_demands, self.scores)
 
     def demand(self, scores: np.ndarray, places: pd.DataFrame) -> np.ndarray:
         """Capped at the outer fence of the logarithms, so that no range reaches up to an incredible station."""

@@ -20,9 +20,7 @@ def _district_folds(sites: pd.DataFrame, boundary: pd.DataFrame, folds: int, see
         district = polygons.nearest(shapely.points(cells.to_numpy()))
     if len(set(district)) < folds:
         at = in_space(cells)
-        district = KMeans(min(2 * folds, len(cells)), n_init=3, random_state=seed).fit_predict(
-            at - at.mean(axis=0)
-        )
+        district = KMeans(min(2 * folds, len(cells)), n_init=3, random_state=seed).fit_predict(at - at.mean(axis=0))
     groups, fold = sites["cell_id"].map(pd.Series(district, cells.index)), np.zeros(len(sites), int)
     for number, (_, test) in enumerate(GroupKFold(folds).split(sites, groups=groups), 1):
         fold[test] = number

@@ -66,15 +66,11 @@ class Region:
         with connect(scratch, tables, threads=1) as database:
             script = Path(__file__).with_name("cell_summary.sql")
             run_script(database, script, fewest=FEWEST_VEHICLES, days=RATED_DAYS, traced=traced)
-            means, days = (
-                database.sql(f"FROM {name} ORDER BY ALL").df() for name in ("cell_means", "rated_days")
-            )
+            means, days = (database.sql(f"FROM {name} ORDER BY ALL").df() for name in ("cell_means", "rated_days"))
         days = days[["cell_id", "day", *base_features(tables["cell_days"], scratch)]]
         pois, layers, stations = (pd.read_parquet(tables[name]) for name in ("pois", "layers", "stations"))
         marked = tables["pois"].with_name(LANDMARKS)
-        landmarks = (
-            pd.read_parquet(marked) if marked.exists() else pd.DataFrame(columns=["kind", "lon", "lat"])
-        )
+        landmarks = pd.read_parquet(marked) if marked.exists() else pd.DataFrame(columns=["kind", "lon", "lat"])
         return cls(study, means, days, pois, landmarks, layers, open_by(stations, quarter.last_day))
 
 
@@ -90,9 +86,7 @@ def _pois(region: Region, places: np.ndarray) -> dict[str, np.ndarray]:
     kinds = pois["category"].map(KIND_OF).fillna(pois["category"].str.replace(":", " "))
     sizes = kinds[kinds != "other"].value_counts().sort_index().sort_values(ascending=False, kind="stable")
     for kind in sizes[(sizes >= 5) & (sizes < len(pois))].index[:MOST_KINDS]:
-        columns |= {
-            f"{kind}:{radius}m": _within(pois[kinds == kind], places, radius) for radius in KIND_RADII_M
-        }
+        columns |= {f"{kind}:{radius}m": _within(pois[kinds == kind], places, radius) for radius in KIND_RADII_M}
     return columns
 
 
@@ -113,9 +107,7 @@ def _traffic(region: Region, places: pd.DataFrame, at: np.ndarray) -> dict[str, 
         if means[feature].notna().any() and feature not in region.study.prompt_layer_features
     ]
     for feature in known:
-        columns[f"{TRAFFIC[feature]}:cell"] = (
-            places["cell_id"].map(means.set_index("cell_id")[feature]).to_numpy(float)
-        )
+        columns[f"{TRAFFIC[feature]}:cell"] = places["cell_id"].map(means.set_index("cell_id")[feature]).to_numpy(float)
     # Within the area's margin, so that the edge of the grid does not look like an empty place.
     for cells in (1.6, 3.6) if known else ():
         pairs = KDTree(at).sparse_distance_matrix(
@@ -134,20 +126,14 @@ def _competitors(region: Region, places: pd.DataFrame, at: np.ndarray) -> dict[s
     own = KDTree(in_space(region.stations))
     mapped = mapped[own.query(in_space(mapped))[0] > SAME_SITE_M]
     chargers = pd.concat([region.stations[["lon", "lat"]], mapped[["lon", "lat"]]])
-    cell = pd.factorize(
-        np.concatenate([region.grid.cell_ids(chargers["lon"], chargers["lat"]), places["cell_id"]])
-    )[0]
+    cell = pd.factorize(np.concatenate([region.grid.cell_ids(chargers["lon"], chargers["lat"]), places["cell_id"]]))[0]
     charger_cell, place_cell = cell[: len(chargers)], cell[len(chargers) :]
     tree, closest = KDTree(in_space(chargers)), np.bincount(charger_cell).max() + 1
     metres, index = tree.query(at, list(range(1, closest + 1)))
     beside = np.append(charger_cell, -1)[index] == place_cell[:, None]
-    columns = {
-        "distance to other chargers:nearest": np.where(beside, np.inf, metres).min(axis=1).clip(max=50_000)
-    }
+    columns = {"distance to other chargers:nearest": np.where(beside, np.inf, metres).min(axis=1).clip(max=50_000)}
     for radius in (1000, 3000):
-        inside = tree.query_ball_point(at, radius, return_length=True) - (beside & (metres <= radius)).sum(
-            axis=1
-        )
+        inside = tree.query_ball_point(at, radius, return_length=True) - (beside & (metres <= radius)).sum(axis=1)
         columns[f"other chargers:{radius}m"] = inside.astype(float)
     return columns
 
@@ -155,12 +141,7 @@ def _competitors(region: Region, places: pd.DataFrame, at: np.ndarray) -> dict[s
 def surroundings(region: Region, places: pd.DataFrame, *, sites: bool) -> pd.DataFrame:
     """`places` have lon, lat and cell_id. They are `sites` at exact positions, or else whole cells."""
     at = in_space(places)
-    columns = (
-        _pois(region, at)
-        | _roads(region, at)
-        | _traffic(region, places, at)
-        | _competitors(region, places, at)
-    )
+    columns = _pois(region, at) | _roads(region, at) | _traffic(region, places, at) | _competitors(region, places, at)
     layered = layer_values(region.study.layers, region.layers, places, region.grid, sites=sites)
     columns |= {f"{feature}:layer": layered[feature].to_numpy() for feature in layered}
     return pd.DataFrame(columns, places.index)

@@ -23,9 +23,7 @@ def match_columns(
     matched = {}
     for name in ours:
         theirs = mapping.get(name, name)
-        positions = [
-            position_of(part, header, label) for part in ([theirs] if isinstance(theirs, str) else theirs)
-        ]
+        positions = [position_of(part, header, label) for part in ([theirs] if isinstance(theirs, str) else theirs)]
         if None not in positions:
             matched[name] = [n for n in positions if n is not None]
     # A column that is mapped to one of our names does not also serve under its own.

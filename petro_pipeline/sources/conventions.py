@@ -29,9 +29,7 @@ def order_in(sheet: Sheet, time_columns: Sequence[list[int]], label: str) -> str
     return ranked[0][0] or None
 
 
-def settle_order(
-    example: str, own: str | None, others: Callable[[], set[str]], section: str, label: str
-) -> str:
+def settle_order(example: str, own: str | None, others: Callable[[], set[str]], section: str, label: str) -> str:
     orders = {own} if own else others()
     if len(orders) != 1:
         raise PetroError(
@@ -41,9 +39,7 @@ def settle_order(
     return next(iter(orders))
 
 
-def settle_decimal(
-    example: str, sheet: Sheet, tries: Iterable[Sequence[int]], section: str, label: str
-) -> str:
+def settle_decimal(example: str, sheet: Sheet, tries: Iterable[Sequence[int]], section: str, label: str) -> str:
     """`tries` are groups of columns to look in, the value's own first."""
     for positions in tries:
         for batch in sheet.read(positions):

@@ -20,9 +20,7 @@ def _rows_by_day(study: Study) -> Counter[date]:
     for section, column in (("sessions", "start"), ("meters", "time")):
         source = getattr(study, section)
         if source and source.path:
-            readers[column] = Reader(
-                section, source, study.timezone, files.find(study, section, source.path, None)
-            )
+            readers[column] = Reader(section, source, study.timezone, files.find(study, section, source.path, None))
         elif source:
             readers[column] = WideReader(study, source, None)
     rows: Counter[date] = Counter()
@@ -49,11 +47,7 @@ def covered_quarters(study: Study) -> list[Quarter]:
         if quarter in known_quarters() and (days[quarter] >= 7 or rows[quarter] >= max(rows.values()) / 50):
             covered.add(quarter)
         else:
-            progress.say(
-                f"{quarter} has only {rows[quarter]:,} stray rows, so it runs only if asked for by name."
-            )
+            progress.say(f"{quarter} has only {rows[quarter]:,} stray rows, so it runs only if asked for by name.")
     if not covered:
-        raise PetroError(
-            "No row of the study's sessions or meters has a readable time. `petro check` says more."
-        )
+        raise PetroError("No row of the study's sessions or meters has a readable time. `petro check` says more.")
     return sorted(covered)

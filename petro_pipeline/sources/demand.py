@@ -25,9 +25,7 @@ HERE = Path(__file__).parent
 
 
 @contextmanager
-def _spooled(
-    intake: Intake, reader: Reader, stations: pd.DataFrame | None
-) -> Iterator[duckdb.DuckDBPyConnection]:
+def _spooled(intake: Intake, reader: Reader, stations: pd.DataFrame | None) -> Iterator[duckdb.DuckDBPyConnection]:
     spool = intake.spool(reader.batches(), reader.schema)
     with connect(intake.scratch, {"spool": spool}, timezone=intake.study.timezone) as database:
         written = database.sql("SELECT DISTINCT station_id FROM spool").df()["station_id"]
@@ -65,9 +63,7 @@ def read_meters(intake: Intake, stations: pd.DataFrame | None) -> Iterator[pa.Re
     meters = intake.study.meters
     if meters is None:
         return
-    reader = (
-        intake.reader("meters", meters) if meters.path else WideReader(intake.study, meters, intake.quarter)
-    )
+    reader = intake.reader("meters", meters) if meters.path else WideReader(intake.study, meters, intake.quarter)
     with _spooled(intake, reader, stations) as database:
         if reader.labels and not reader.present & {"energy_kwh", "charging_hours"}:
             raise PetroError(

@@ -59,9 +59,7 @@ class Draft:
             return
         lon, lat = (first.numeric(str(columns[name])).median() for name in ("lon", "lat"))
         if min(abs(lon), abs(lat)) > 360:
-            self.lines.append(
-                _ask("crs", 'The coordinates are not degrees. Which EPSG code, such as "EPSG:25832"?')
-            )
+            self.lines.append(_ask("crs", 'The coordinates are not degrees. Which EPSG code, such as "EPSG:25832"?'))
         elif CHINA[0] < lon < CHINA[1] and CHINA[2] < lat < CHINA[3]:
             question = 'In or near China: "WGS-84" (GPS, OpenStreetMap), "GCJ-02" (Amap, Tencent) or "BD-09" (Baidu)?'
             self.lines.append(_ask("crs", question))
@@ -73,9 +71,7 @@ class Draft:
         dated = [each for each in samples if when is not None and day in each.rows]
         if any(each.has_ambiguous_dates(day) for each in dated):
             try:
-                orders = {
-                    conventions.order_in(each.sheet, [[each.sheet.header.index(day)]], "") for each in dated
-                }
+                orders = {conventions.order_in(each.sheet, [[each.sheet.header.index(day)]], "") for each in dated}
             except PetroError:
                 orders = set()
             if len(orders - {None}) != 1:
@@ -88,23 +84,14 @@ class Draft:
         ):
             self.lines.append(_ask("duration_unit", 'Are the durations in "seconds", "minutes" or "hours"?'))
         energy = str(columns.get("energy_kwh", ""))
-        if (
-            "start" in columns
-            and energy
-            and "wh" not in names.plain(energy)
-            and first.numeric(energy).median() > 200
-        ):
+        if "start" in columns and energy and "wh" not in names.plain(energy) and first.numeric(energy).median() > 200:
             self.lines.append(_ask("energy_unit", 'The energies are large for kWh. "Wh" or "kWh"?'))
 
     def section(self, section: str, samples: list[Sample], *, without: tuple[str, ...] = ()) -> None:
         first = samples[0]
         columns = {ours: theirs for ours, theirs in first.columns(section).items() if ours not in without}
-        mapped = {
-            part for theirs in columns.values() for part in ([theirs] if isinstance(theirs, str) else theirs)
-        }
-        alike = [
-            each for each in samples if {*map(names.plain, mapped)} <= {*map(names.plain, each.sheet.header)}
-        ]
+        mapped = {part for theirs in columns.values() for part in ([theirs] if isinstance(theirs, str) else theirs)}
+        alike = [each for each in samples if {*map(names.plain, mapped)} <= {*map(names.plain, each.sheet.header)}]
         self.lines += ["", f"[{section}]", f"path = {self.paths(alike)}"]
         if first.rows.empty:
             return
@@ -165,9 +152,9 @@ def _station_files(found: dict[str | None, list[Sample]]) -> list[Sample]:
 
 def _fill(draft: Draft, found: dict[str | None, list[Sample]]) -> None:
     stations = _station_files(found)
-    outlines = [
-        each for each in found["polygons"] if each.named("bound|district|border|area|city|边界|区")
-    ] or found["polygons"][:1] * (len(found["polygons"]) == 1)
+    outlines = [each for each in found["polygons"] if each.named("bound|district|border|area|city|边界|区")] or found[
+        "polygons"
+    ][:1] * (len(found["polygons"]) == 1)
     outlines = [each for each in outlines if not each.named("pop|census|人口")]
     draft.lines += ["", "[grid]", "cell_m = 500"]
     if outlines:
@@ -180,9 +167,7 @@ def _fill(draft: Draft, found: dict[str | None, list[Sample]]) -> None:
     else:
         draft.lines += [
             "",
-            *_comment(
-                "No file gives the stations' positions. `petro check` works without them, and a run needs:"
-            ),
+            *_comment("No file gives the stations' positions. `petro check` works without them, and a run needs:"),
         ]
         draft.lines += ["# [stations]", '# path = "stations.csv"']
     if found["sessions"]:
@@ -217,30 +202,16 @@ def write_draft(folder: Path, target: Path) -> list[tuple[int, str]]:
     if target.exists():
         raise PetroError(f"{target} exists, and is not written over. Name another with --out.")
     lakes = [path.parent for path in folder.rglob("lake.json")]
-    paths = [
-        path
-        for path in sorted(folder.rglob("*"))
-        if path.is_file() and not any(map(path.is_relative_to, lakes))
-    ]
-    paths = [
-        path
-        for path in paths
-        if not any(part.startswith((".", "~$")) for part in path.relative_to(folder).parts)
-    ]
+    paths = [path for path in sorted(folder.rglob("*")) if path.is_file() and not any(map(path.is_relative_to, lakes))]
+    paths = [path for path in paths if not any(part.startswith((".", "~$")) for part in path.relative_to(folder).parts)]
     found: dict[str | None, list[Sample]] = defaultdict(list)
-    notes = {
-        path: "not a format that is read"
-        for path in paths
-        if suffix_of(path) in (".xls", ".ods", ".kml", ".gpx")
-    }
+    notes = {path: "not a format that is read" for path in paths if suffix_of(path) in (".xls", ".ods", ".kml", ".gpx")}
     for path in (path for path in paths if suffix_of(path) in SUFFIXES):
         try:
             each = sample(path)
             found[each.role if each else None] += [each] if each else []
             notes[path] = (
-                f"it looks like {each.role}, but another file was preferred"
-                if each and each.role
-                else "not recognised"
+                f"it looks like {each.role}, but another file was preferred" if each and each.role else "not recognised"
             )
         except PetroError as error:
             notes[path] = str(error).rstrip(".")
@@ -259,9 +230,7 @@ def write_draft(folder: Path, target: Path) -> list[tuple[int, str]]:
     _fill(draft, found)
     if unused := [path for path in sorted(notes) if path not in draft.used]:
         draft.lines += ["", "# Files that are not used:"]
-        draft.lines += [
-            line for path in unused for line in _comment(f"{path.relative_to(folder)}: {notes[path]}.")
-        ]
+        draft.lines += [line for path in unused for line in _comment(f"{path.relative_to(folder)}: {notes[path]}.")]
     with target.open("x", encoding="utf-8") as file:
         file.write("\n".join(draft.lines) + "\n")
     return [(number, line.rpartition(MARK)[2]) for number, line in enumerate(draft.lines, 1) if MARK in line]

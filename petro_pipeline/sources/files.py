@@ -65,9 +65,7 @@ def files_of(study: Study, section: str, quarter: Quarter | None) -> list[Path]:
         files += find(study, "grid" if section == "boundary" else section, paths, quarter)
         files += adjoining(study, paths, quarter) if section == "sessions" else []
     shapefiles = [path for path in files if path.suffix.lower() == ".shp"]
-    return files + [
-        part for shp in shapefiles for end in SHAPEFILE_PARTS if (part := shp.with_suffix(end)).exists()
-    ]
+    return files + [part for shp in shapefiles for end in SHAPEFILE_PARTS if (part := shp.with_suffix(end)).exists()]
 
 
 def labels(files: list[Path]) -> list[str]:

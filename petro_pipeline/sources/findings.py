@@ -21,17 +21,13 @@ Finding = tuple[str, str, str]
 
 def _some(names: Iterable[str]) -> str:
     names = list(names)
-    return ", ".join(names[:MOST_NAMED]) + (
-        f" and {len(names) - MOST_NAMED:,} more" if len(names) > MOST_NAMED else ""
-    )
+    return ", ".join(names[:MOST_NAMED]) + (f" and {len(names) - MOST_NAMED:,} more" if len(names) > MOST_NAMED else "")
 
 
 def _gaps(days: Iterable[date]) -> list[tuple[date, date]]:
     ordered, one = sorted(set(days)), timedelta(days=1)
     return [
-        (before + one, after - one)
-        for before, after in zip(ordered, ordered[1:], strict=False)
-        if after - before > one
+        (before + one, after - one) for before, after in zip(ordered, ordered[1:], strict=False) if after - before > one
     ]
 
 
@@ -42,8 +38,7 @@ def _coverage(source: str, days: list[date]) -> Iterator[Finding]:
     yield (
         "note",
         "days",
-        f"[{source}] covers {len(days):,} days from {min(days)} to {max(days)}"
-        + ("." if gaps else ", with no gap."),
+        f"[{source}] covers {len(days):,} days from {min(days)} to {max(days)}" + ("." if gaps else ", with no gap."),
     )
     if gaps:
         longest = sorted(gaps, key=lambda gap: gap[0] - gap[1])
@@ -136,9 +131,7 @@ def inspect(tables: dict[str, Path], timezone: str, scratch: Path) -> pd.DataFra
         traced = "SELECT DISTINCT to_timestamp(slot * 900)::DATE FROM (SELECT DISTINCT epoch_us(time) // 900000000 AS slot FROM traces)"
         found += _coverage("traces", [day for (day,) in database.sql(traced).fetchall()])
         for first, last in database.sql("SELECT DISTINCT first_day, last_day FROM totals").fetchall():
-            found.append(
-                ("note", "days", f"[totals] covers {first} to {last}, as one record for each station.")
-            )
+            found.append(("note", "days", f"[totals] covers {first} to {last}, as one record for each station."))
         found += _features(database)
         found += _places(pd.read_parquet(tables["stations"]), pd.read_parquet(tables["boundary"]))
         found += _use(database)

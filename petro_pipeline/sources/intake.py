@@ -67,16 +67,12 @@ class Intake:
         table = pa.Table.from_pandas(rows, preserve_index=False) if isinstance(rows, pd.DataFrame) else rows
         pq.write_table(table.replace_schema_metadata(), self.folder / name)
 
-    def account(
-        self, database: duckdb.DuckDBPyConnection, section: str, labels: list[str], **counted: int
-    ) -> None:
+    def account(self, database: duckdb.DuckDBPyConnection, section: str, labels: list[str], **counted: int) -> None:
         """Write the ledger and the rows set aside, from a relation named `judged`.
 
         `counted` adds outcomes whose rows are too many to be in it.
         """
-        database.register(
-            "labels", pa.table({"file": np.arange(len(labels)), "label": pa.array(labels, "string")})
-        )
+        database.register("labels", pa.table({"file": np.arange(len(labels)), "label": pa.array(labels, "string")}))
         database.register(
             "counted",
             pa.table({"outcome": pa.array(counted, "string"), "rows": pa.array(counted.values(), "int64")}),
@@ -117,18 +113,14 @@ def too_faulty(study: Study, section: str, folder: Path) -> str | None:
     share = undated / max(ledger["rows"].sum(), 1) + (faults["rows"].sum() - undated) / max(in_quarter, 1)
     nothing_left = len(faults) and len(faults) == len(ledger)
     limits = study.limits
-    if not nothing_left and (
-        share <= limits.max_fault_share or faults["rows"].sum() <= limits.max_fault_rows
-    ):
+    if not nothing_left and (share <= limits.max_fault_share or faults["rows"].sum() <= limits.max_fault_rows):
         return None
     first = pd.read_parquet(folder / SET_ASIDE).drop_duplicates("reason").set_index("reason")
     reasons = "; ".join(
         f"{rows:,} {reason} (first in {first.at[reason, 'file']}, line {first.at[reason, 'line']})"
         for reason, rows in zip(faults["outcome"], faults["rows"], strict=True)
     )
-    limit = (
-        "" if nothing_left else f", over the limit of {limits.max_fault_share:.0%} ([limits] max_fault_share)"
-    )
+    limit = "" if nothing_left else f", over the limit of {limits.max_fault_share:.0%} ([limits] max_fault_share)"
     return f"{share:.1%} of the rows of [{section}] are faulty{limit}: {reasons}."
 
 

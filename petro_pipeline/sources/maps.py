@@ -49,9 +49,7 @@ def read_layers(intake: Intake) -> pd.DataFrame | None:
         rows = table.to_pandas()
         numbers = np.isfinite(rows[features])
         for name in numbers.columns[~numbers.any() & (len(rows) > 0)]:
-            raise PetroError(
-                f"In {reader.labels[0]}, the layer's column '{layer.features[name]}' has no numbers."
-            )
+            raise PetroError(f"In {reader.labels[0]}, the layer's column '{layer.features[name]}' has no numbers.")
         rows["outcome"] = judge(
             rows,
             bad_position=rows["lon"].isna(),

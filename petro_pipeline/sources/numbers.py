@@ -44,19 +44,13 @@ def _bare(text: pa.Array) -> pa.Array:
 def decimal_mark_in(column: pa.Array) -> str | None:
     """The decimal mark that a column's unambiguous values show, if they do."""
     text = _bare(as_text(column))
-    points, commas = (
-        pc.sum(pc.match_substring_regex(text, _only_decimal(mark))).as_py() or 0 for mark in ".,"
-    )
+    points, commas = (pc.sum(pc.match_substring_regex(text, _only_decimal(mark))).as_py() or 0 for mark in ".,")
     return None if points == commas else "." if points > commas else ","
 
 
 def as_numbers(column: pa.Array, settle: Callable[[str], str]) -> pa.Array:
     """`settle` is given a value such as 1,234 and returns the decimal mark."""
-    if (
-        pa.types.is_floating(column.type)
-        or pa.types.is_integer(column.type)
-        or pa.types.is_decimal(column.type)
-    ):
+    if pa.types.is_floating(column.type) or pa.types.is_integer(column.type) or pa.types.is_decimal(column.type):
         return column.cast(pa.float64(), safe=False)
     text = as_text(column)
     with suppress(pa.ArrowInvalid):

@@ -41,9 +41,7 @@ def _apart(section: str, path: Path, stations: pd.DataFrame) -> str | None:
         f"and the stations around {stations['lon'].median():.2f}, {stations['lat'].median():.2f}."
     )
     if nearest(places.rename(columns={"lon": "lat", "lat": "lon"}), stations)[0].min() <= NEAR_M:
-        return (
-            f"{where} Latitude and longitude are swapped in one of them: exchange lon and lat in its columns."
-        )
+        return f"{where} Latitude and longitude are swapped in one of them: exchange lon and lat in its columns."
     return f"{where} They do not overlap, by {least / 1000:,.0f} km. Check the files and their crs."
 
 

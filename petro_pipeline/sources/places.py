@@ -33,9 +33,7 @@ def _read_places(intake: Intake, section: str, source: Source, key: str) -> pd.D
     summaries |= dict.fromkeys(("ports", "power_kw", "cost"), "max")
     if "publish" in valid:
         valid["publish"] = ~valid["publish"].str.lower().isin(["false", "no", "0"])
-    places = (
-        valid[~elsewhere].groupby(key, as_index=False).agg({c: s for c, s in summaries.items() if c in valid})
-    )
+    places = valid[~elsewhere].groupby(key, as_index=False).agg({c: s for c, s in summaries.items() if c in valid})
     return places.assign(cell_id=Grid(intake.study.grid.cell_m).cell_ids(places["lon"], places["lat"]))
 
 

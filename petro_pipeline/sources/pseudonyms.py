@@ -42,6 +42,4 @@ def pseudonymize(ids: pa.Array, key: bytes) -> pa.Array:
 def as_text(pseudonyms: pa.Array) -> pa.Array:
     """Sixteen hex digits each, which sort as the numbers do."""
     coded = pseudonyms.dictionary_encode()
-    return pa.array([f"{value:016x}" for value in coded.dictionary.to_pylist()], pa.string()).take(
-        coded.indices
-    )
+    return pa.array([f"{value:016x}" for value in coded.dictionary.to_pylist()], pa.string()).take(coded.indices)

@@ -99,11 +99,7 @@ class Reader:
             if "end" in columns:
                 columns.pop("duration", None)
             if self.section == "traces" and "vehicle_id" not in columns:
-                ids = [
-                    name
-                    for name in sheet.header
-                    if names.plain(name) in (*names.synonyms("vehicle_id"), "id")
-                ]
+                ids = [name for name in sheet.header if names.plain(name) in (*names.synonyms("vehicle_id"), "id")]
                 if ids:
                     raise missing_column(self.section, where, "vehicle_id", "vehicle_id", sheet.header)
             found.append(Opened(sheet, path, where, columns))
@@ -131,9 +127,7 @@ class Reader:
                         typed |= positions.convert(typed)
                     if self.section == "traces" and "vehicle_id" not in typed:
                         stem = pa.array([opened.path.name.partition(".")[0]])
-                        typed["vehicle_id"] = pa.repeat(
-                            pseudonyms.pseudonymize(stem, self.key)[0], len(batch.lines)
-                        )
+                        typed["vehicle_id"] = pa.repeat(pseudonyms.pseudonymize(stem, self.key)[0], len(batch.lines))
                     yield self.assemble(typed, batch)
             positions.finish()
 
@@ -156,9 +150,7 @@ class Reader:
             kind = self.kinds[name]
             if kind == "time":
                 order = partial(self._date_order, opened)
-                read = partial(
-                    times.as_instants, times.joined(parts), self.timezone, self.source.date_order, order
-                )
+                read = partial(times.as_instants, times.joined(parts), self.timezone, self.source.date_order, order)
                 typed[name] = read()
                 if f"later_{name}" in self.schema.names:
                     typed[f"later_{name}"] = read(repeat="latest")
@@ -188,9 +180,7 @@ class Reader:
     def _numbers(self, opened: Opened, name: str, column: pa.Array) -> pa.Array:
         def settle(example: str) -> str:
             if name not in opened.settled:
-                numeric = [
-                    n for each, at in opened.columns.items() if self.kinds[each] in NUMERIC for n in at
-                ]
+                numeric = [n for each, at in opened.columns.items() if self.kinds[each] in NUMERIC for n in at]
                 tries = [opened.columns[name], numeric or opened.columns[name]]
                 opened.settled[name] = self.source.decimal or conventions.settle_decimal(
                     example, opened.sheet, tries, self.section, opened.label

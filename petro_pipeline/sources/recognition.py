@@ -128,12 +128,10 @@ class Sample:
         roles = {
             "sessions": "start" in sessions and bool({"end", "duration"} & {*sessions}),
             "meters": has_station and "time" in meters and measured,
-            "candidates": placed
-            and (self.named("candidate|proposed|候选") or self._find(["candidateid"]) is not None),
+            "candidates": placed and (self.named("candidate|proposed|候选") or self._find(["candidateid"]) is not None),
             "pois": placed and self.named(r"(^|[^a-z])pois?([^a-z]|$)|兴趣点"),
             "exclusions": self.has_polygons and self.named("exclu|no.?go|禁建"),
-            "stations": placed
-            and (has_station or (self.named("station|charg|site|站") and not self.has_polygons)),
+            "stations": placed and (has_station or (self.named("station|charg|site|站") and not self.has_polygons)),
             "polygons": self.has_polygons,
             "traces": placed and timed,
             "totals": has_station and measured,
@@ -147,17 +145,11 @@ class Sample:
 
     def number_columns(self) -> list[str]:
         known = {str(column) for column in self.columns("stations").values()}
-        return [
-            c
-            for c in self.rows
-            if c and c not in known and len(self.values(c)) and self.numeric(c).notna().all()
-        ]
+        return [c for c in self.rows if c and c not in known and len(self.values(c)) and self.numeric(c).notna().all()]
 
     def has_ambiguous_dates(self, column: str) -> bool:
         days = self.values(column).str.split(r"[ T]", n=1, regex=True).str[0].unique()
-        return any(
-            "" not in (found := times.readings(day)) and len({*found.values()} - {None}) > 1 for day in days
-        )
+        return any("" not in (found := times.readings(day)) and len({*found.values()} - {None}) > 1 for day in days)
 
 
 def sample(path: Path) -> Sample | None:

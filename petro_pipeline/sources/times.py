@@ -123,8 +123,7 @@ def _from_text(
     parts = _parts(column)
     field = {name.name: pc.struct_field(parts, name.name) for name in parts.type}
     hour, minute, second = (
-        _each(field[name], lambda text: float(text.replace(",", ".") or 0))
-        for name in ("hour", "minute", "second")
+        _each(field[name], lambda text: float(text.replace(",", ".") or 0)) for name in ("hour", "minute", "second")
     )
     half = pc.binary_join_element_wise(field["half"], field["half_before"], "")
     added = _each(half, lambda text: {"a": 0, "上午": 0, "p": 12, "下午": 12}.get(text.lower(), np.nan))
@@ -203,7 +202,5 @@ def spelled_seconds(column: pa.Array) -> np.ndarray:
         return np.nan
 
     if pa.types.is_duration(column.type):
-        return column.cast(pa.duration("us"), safe=False).to_numpy(zero_copy_only=False) / np.timedelta64(
-            1, "s"
-        )
+        return column.cast(pa.duration("us"), safe=False).to_numpy(zero_copy_only=False) / np.timedelta64(1, "s")
     return _each(as_text(column), seconds)

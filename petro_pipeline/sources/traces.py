@@ -40,9 +40,7 @@ def clean_shard(shard: Path) -> tuple[int, pa.Table]:
         fixes = pa.RecordBatchReader.from_batches(pa.ipc.open_file(source).schema, _read(shard))
     with connect(shard.parent, {"fixes": fixes}, threads=1) as database:
         run_script(database, HERE.parent / "geo" / "distance.sql")
-        _write(
-            shard.with_suffix(".clean"), run_script(database, HERE / "traces.sql").to_arrow_reader(BATCH_ROWS)
-        )
+        _write(shard.with_suffix(".clean"), run_script(database, HERE / "traces.sql").to_arrow_reader(BATCH_ROWS))
         kept = database.sql("SELECT count(*) FROM ordered").fetchall()[0][0]
         dropped = database.sql("FROM dropped").to_arrow_table().cast(FAULTS)
     return kept, dropped

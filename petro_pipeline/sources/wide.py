@@ -21,11 +21,7 @@ DATE_AND_TIME = (["date", "time"], ["日期", "时间"])
 class WideReader(Reader):
     def __init__(self, study: Study, meters: Meters, quarter: Quarter | None) -> None:
         named = [(measure, paths) for measure in MEASURES if (paths := getattr(meters, measure))]
-        found = [
-            (measure, path)
-            for measure, paths in named
-            for path in files.find(study, "meters", paths, quarter)
-        ]
+        found = [(measure, path) for measure, paths in named for path in files.find(study, "meters", paths, quarter)]
         super().__init__("meters", meters, study.timezone, [path for _, path in found])
         self.measures = [measure for measure, _ in found]
 
@@ -39,9 +35,7 @@ class WideReader(Reader):
                 if stations:
                     yield Opened(sheet, path, where, {"time": timed, measure: stations})
                 elif len(sheets) == 1:
-                    raise PetroError(
-                        f"{label} should have time in its first column and then a column a station."
-                    )
+                    raise PetroError(f"{label} should have time in its first column and then a column a station.")
 
     def batches(self) -> Iterator[pa.RecordBatch]:
         for opened in self.all_opened():

@@ -16,15 +16,10 @@ TOP_CELLS = 5
 
 def _scores(scores: pd.DataFrame) -> None:
     accuracy = scores.assign(
-        text=[
-            f"{row.accuracy:.0%} ({row.accuracy_low:.0%} to {row.accuracy_high:.0%})"
-            for row in scores.itertuples()
-        ]
+        text=[f"{row.accuracy:.0%} ({row.accuracy_low:.0%} to {row.accuracy_high:.0%})" for row in scores.itertuples()]
     )
     order = scores[scores["protocol"] == "new_sites"].sort_values("accuracy", ascending=False)["model"]
-    table = accuracy.pivot(index="model", columns="protocol", values="text").loc[
-        order, ["new_sites", "shuffled"]
-    ]
+    table = accuracy.pivot(index="model", columns="protocol", values="text").loc[order, ["new_sites", "shuffled"]]
     show("\nAccuracy, with 95% intervals. Believe new sites: shuffled folds reward recognising a station.")
     show_table(["model", "new sites", "shuffled"], table.itertuples())
 
@@ -49,11 +44,7 @@ def _top_cells(sites: pd.DataFrame, verdict: pd.Series) -> None:
 def summarize_run(store: Store, quarter: str, asked: Collection[str], built: int) -> None:
     tables = {name: version for name in asked if (version := store.current(name, quarter))}
     study = store.manifest["study"]
-    work = (
-        f"{built} built, {len(asked) - built} unchanged"
-        if built
-        else "nothing has changed, so nothing was built"
-    )
+    work = f"{built} built, {len(asked) - built} unchanged" if built else "nothing has changed, so nothing was built"
     show(f"\n{study['name']}, {quarter}{' (simulated data)' * study['simulated']}: {work}.", "bold")
     if "model_scores" in tables:
         _scores(tables["model_scores"].frame())
@@ -94,6 +85,4 @@ def summarize_check(checked: "Checked") -> None:
         show(f"{finding.level.title()}: {finding.message}", "yellow" if finding.level == "warning" else "")
     for problem in checked.problems:
         show(f"Problem: {problem}", "red")
-    show(
-        "\nThe problems above would stop a run." if checked.problems else "\nThe sources can be read.", "bold"
-    )
+    show("\nThe problems above would stop a run." if checked.problems else "\nThe sources can be read.", "bold")

@@ -17,9 +17,7 @@ def configured(project, monkeypatch):
 
 
 def scheduled(moment):
-    context = dg.build_schedule_context(
-        scheduled_execution_time=moment, repository_def=defs.get_repository_def()
-    )
+    context = dg.build_schedule_context(scheduled_execution_time=moment, repository_def=defs.get_repository_def())
     (request,) = quarterly_schedule.evaluate_tick(context).run_requests
     return request.partition_key
 
@@ -75,10 +73,7 @@ def test_four_simulated_quarters_on_the_schedule(configured, tiny_encoder):
     assert configured.sql("SELECT quarter FROM class_drift ORDER BY 1") == [(quarter,) for quarter in later]
     stored = "SELECT count(*) FROM backtest b JOIN history.site_scores s ON s.version = rated_version AND s.cell_id = b.cell_id AND s.demand = b.demand AND s.quarter < b.quarter"
     assert configured.sql(stored) == [(9,)]
-    assert (
-        configured.sql("SELECT arg_max(class, energy_kwh) FROM station_clusters GROUP BY quarter")
-        == [(1,)] * 4
-    )
+    assert configured.sql("SELECT arg_max(class, energy_kwh) FROM station_clusters GROUP BY quarter") == [(1,)] * 4
     assert configured.sql("FROM versions WHERE stale") == []
     page = (configured.store.folder / "report.html").read_text()
     assert "Since 2024-Q1" in page and 'id="backtest"' in page

@@ -28,10 +28,7 @@ def test_a_run_ends_with_the_scores_the_top_cells_and_the_report(city):
 
 def test_an_unchanged_rerun_builds_nothing(city):
     before = snapshot(city.store.folder / "tables")
-    assert (
-        "nothing was built" in city.petro("run", city.file)
-        and snapshot(city.store.folder / "tables") == before
-    )
+    assert "nothing was built" in city.petro("run", city.file) and snapshot(city.store.folder / "tables") == before
 
 
 def test_sql_answers_and_explains(city):
@@ -43,9 +40,7 @@ def test_sql_answers_and_explains(city):
 
 def test_the_planner_never_waits_for_a_text_baseline():
     waited_for = set().union(*map(needed_for, ("site_scores", "candidate_scores", "verdict", "report")))
-    assert {name.removeprefix("model_") for name in waited_for if name.startswith("model_")} == set(
-        PLANNERS_MODELS
-    )
+    assert {name.removeprefix("model_") for name in waited_for if name.startswith("model_")} == set(PLANNERS_MODELS)
 
 
 def test_dagster_keeps_a_history_with_schemas_counts_previews_and_versions(city):
@@ -55,13 +50,10 @@ def test_dagster_keeps_a_history_with_schemas_counts_previews_and_versions(city)
     for key, event in events.items():
         made, version = event.asset_materialization, city.store.current(key.path[0], "2023-Q3")
         assert (
-            made.metadata["dagster/row_count"].value == version.rows
-            and made.tags["dagster/data_version"] == version.id
+            made.metadata["dagster/row_count"].value == version.rows and made.tags["dagster/data_version"] == version.id
         )
         assert made.metadata["preview"].value and made.metadata["dagster/column_schema"].value.columns
-    assert (
-        "data:image/png" in events[dg.AssetKey("study_report")].asset_materialization.metadata["models"].value
-    )
+    assert "data:image/png" in events[dg.AssetKey("study_report")].asset_materialization.metadata["models"].value
     assert all(spec.description and spec.group_name != "default" for spec in defs.resolve_all_asset_specs())
 
 

@@ -22,9 +22,7 @@ def start(project, until, **options):
 
 
 def test_kills_at_random_moments_lose_nothing(tmp_path, tiny_encoder):
-    calm, killed = (
-        Project(tmp_path / name).with_network(encoder=tiny_encoder) for name in ("calm", "killed")
-    )
+    calm, killed = (Project(tmp_path / name).with_network(encoder=tiny_encoder) for name in ("calm", "killed"))
     started = time.monotonic()
     calm.petro("run", calm.file, "--until", "report")
     length, chance, kills = time.monotonic() - started, random.Random(0), 0
@@ -68,6 +66,4 @@ def test_runs_at_once_take_turns(project):
     runs = [start(project.with_network() if n == 0 else project, "records") for n in range(3)]
     said = "".join(run.communicate()[1] for run in runs)
     assert [run.returncode for run in runs] == [0, 0, 0] and "Waiting for it to finish" in said
-    assert project.sql("SELECT count(*) = count(DISTINCT table_name), count_if(stale) FROM versions") == [
-        (True, 0)
-    ]
+    assert project.sql("SELECT count(*) = count(DISTINCT table_name), count_if(stale) FROM versions") == [(True, 0)]

@@ -29,9 +29,7 @@ def test_folds_keep_cells_whole_and_sample_every_station():
 
 def test_scores_are_scikit_learns_averaged_over_the_folds():
     rows = records().assign(model="trees", protocol="shuffled", fold=lambda rows: rows.index % 3 + 1)
-    rows["predicted"] = np.where(
-        np.random.default_rng(0).random(len(rows)) < 0.6, rows["class"].clip(upper=3), 1
-    )
+    rows["predicted"] = np.where(np.random.default_rng(0).random(len(rows)) < 0.6, rows["class"].clip(upper=3), 1)
     expected = [
         (
             reference.accuracy_score(fold["class"], fold["predicted"]),
@@ -53,9 +51,9 @@ def test_scores_are_scikit_learns_averaged_over_the_folds():
 def test_intervals_count_cells_not_days_and_differences_are_paired():
     rows = records(200).assign(protocol="new_sites", fold=1)
     rows["predicted"] = np.where(rows["cell_id"] % 2, rows["class"], rows["class"] % 4 + 1)
-    scores = metrics.model_scores(
-        pd.concat([rows.assign(model="trees"), rows.assign(model="twin")]), "trees", 0
-    ).iloc[1]
+    scores = metrics.model_scores(pd.concat([rows.assign(model="trees"), rows.assign(model="twin")]), "trees", 0).iloc[
+        1
+    ]
     # Half of 100 cells are right: 1.96 * sqrt(0.25 / 100) either side.
     assert (scores["accuracy_low"], scores["accuracy_high"]) == pytest.approx((0.402, 0.598), abs=0.015)
     assert scores["difference_low"] == scores["difference_high"] == 0
@@ -83,13 +81,9 @@ def test_every_model_meets_the_same_records_and_folds(city):
 def test_stored_fold_models_give_the_stored_predictions(city, tmp_path):
     encoder = find_encoder(city.study.encoder, city.folder, city.store.embeddings)
     rows, predictions = city.table("records").query("compared and new_sites == 2"), city.table("predictions")
-    for model, weights in city.sql(
-        "SELECT model, weights FROM fold_models WHERE protocol = 'new_sites' AND fold = 2"
-    ):
+    for model, weights in city.sql("SELECT model, weights FROM fold_models WHERE protocol = 'new_sites' AND fold = 2"):
         stored = predictions[
-            (predictions["model"] == model)
-            & (predictions["protocol"] == "new_sites")
-            & (predictions["fold"] == 2)
+            (predictions["model"] == model) & (predictions["protocol"] == "new_sites") & (predictions["fold"] == 2)
         ]
         assert (
             load_model(city.store.folder / weights, encoder).predict_proba(rows).argmax(axis=1) + 1
@@ -109,6 +103,4 @@ def test_training_runs_from_a_records_file_without_dagster_or_duckdb(city, tmp_p
     ]
     subprocess.run([sys.executable, "-c", code, *arguments], check=True)
     alone = pd.read_parquet(tmp_path / "model_scores.parquet")["accuracy"].tolist()
-    assert alone == pytest.approx(
-        city.table("model_scores").query("model == 'petroberta'")["accuracy"].tolist()
-    )
+    assert alone == pytest.approx(city.table("model_scores").query("model == 'petroberta'")["accuracy"].tolist())

@@ -20,9 +20,7 @@ def daily(station, days, per_day=4):
 def days_of(project, station):
     return {
         day.day: sessions
-        for day, sessions in project.sql(
-            f"SELECT day, sessions FROM station_days WHERE station_id = '{station}'"
-        )
+        for day, sessions in project.sql(f"SELECT day, sessions FROM station_days WHERE station_id = '{station}'")
     }
 
 
@@ -64,19 +62,17 @@ def test_a_clock_change_splits_by_the_time_that_passed(project, times, quarter, 
 def test_peak_load_and_fees(project, timezone):
     # From 10:00 to 11:00 the first gives half of 20 kWh, and the second all of its 5.
     rows = ["A,2023-07-05 09:30,2023-07-05 10:30,20,20,2", "A,2023-07-05 10:15,2023-07-05 10:45,5,10,"]
-    project.with_sessions(
-        rows, "station_id,start,end,energy_kwh,charging_fee,service_fee", timezone=timezone
-    ).build("station_days")
-    assert project.sql(
-        "SELECT peak_load_kw, avg_charging_min, charging_fee, service_fee FROM station_days"
-    ) == [(15, 45, 1.2, 0.1)]
+    project.with_sessions(rows, "station_id,start,end,energy_kwh,charging_fee,service_fee", timezone=timezone).build(
+        "station_days"
+    )
+    assert project.sql("SELECT peak_load_kw, avg_charging_min, charging_fee, service_fee FROM station_days") == [
+        (15, 45, 1.2, 0.1)
+    ]
 
 
 def test_nine_silent_days_are_missing_and_one_stations_quiet_day_is_zero(project):
     fed = [*range(1, 6), *range(15, 20)]
-    project.with_sessions(daily("A", fed) + daily("B", [day for day in fed if day != 3])).build(
-        "station_days"
-    )
+    project.with_sessions(daily("A", fed) + daily("B", [day for day in fed if day != 3])).build("station_days")
     assert days_of(project, "A") == dict.fromkeys(fed, 4)
     assert days_of(project, "B") == dict.fromkeys(fed, 4) | {3: 0}
 
@@ -94,9 +90,7 @@ def test_there_are_no_zero_days_outside_a_working_life(project):
     )
     project.build("station_days")
     lives = {station: sorted(days_of(project, station)) for station in opened}
-    assert (
-        lives["late"] == list(range(10, 21)) and lives["closed"] == list(range(1, 8)) and lives["dead"] == []
-    )
+    assert lives["late"] == list(range(10, 21)) and lives["closed"] == list(range(1, 8)) and lives["dead"] == []
     assert lives["slow"] == list(range(4, 21))
 
 
@@ -117,9 +111,7 @@ SESSIONS = st.lists(
 @settings(max_examples=8)
 @given(
     SESSIONS,
-    st.sampled_from(
-        ["UTC", "Europe/Berlin", "Asia/Kathmandu", "America/St_Johns", "Africa/Cairo", "Pacific/Chatham"]
-    ),
+    st.sampled_from(["UTC", "Europe/Berlin", "Asia/Kathmandu", "America/St_Johns", "Africa/Cairo", "Pacific/Chatham"]),
 )
 def test_energy_is_conserved_under_any_files_order_and_zone(tmp_path_factory, sessions, timezone):
     project, files = (

@@ -59,19 +59,13 @@ def test_waiting_time_and_distance(project, every):
 def test_a_receiver_that_wanders_at_rest_gives_the_same(project):
     fixes = path("car", *VISIT, every=1)
     fixes[["lon", "lat"]] += np.random.default_rng(0).normal(0, 2e-5, (len(fixes), 2))
-    ((wait, distance),) = build(project, fixes, CHARGE).sql(
-        "SELECT avg_wait_min, avg_distance_km FROM station_days"
-    )
+    ((wait, distance),) = build(project, fixes, CHARGE).sql("SELECT avg_wait_min, avg_distance_km FROM station_days")
     assert (wait, distance) == (pytest.approx(14, abs=0.3), pytest.approx(1.94, abs=0.15))
 
 
-@pytest.mark.parametrize(
-    "session", [CHARGE, CHARGE.replace("car", "another id")], ids=["shared id", "rising charge"]
-)
+@pytest.mark.parametrize("session", [CHARGE, CHARGE.replace("car", "another id")], ids=["shared id", "rising charge"])
 @pytest.mark.parametrize("every", [60, 3600])
-def test_a_trip_to_a_charger_counts_only_where_it_starts_and_one_from_it_where_it_ends(
-    project, session, every
-):
+def test_a_trip_to_a_charger_counts_only_where_it_starts_and_one_from_it_where_it_ends(project, session, every):
     build(project, path("car", *VISIT, every=every), session)
     assert counts(project) == {cell(-4): 1, cell(0, 3): 1}
     assert counts(project, "low_battery_vehicles") == {cell(-4): 1}

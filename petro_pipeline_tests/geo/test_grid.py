@@ -69,6 +69,4 @@ def test_known_positions_convert(crs, given_as, expected):
 def test_baidus_offset_comes_off_before_the_national_one():
     baidu = np.array([116.41036949371029, 39.92133699351021])[:, None]
     national = np.array([116.404, 39.915])[:, None]
-    assert np.ravel(to_wgs84("BD-09")(*baidu)) == pytest.approx(
-        np.ravel(to_wgs84("GCJ-02")(*national)), abs=1e-7
-    )
+    assert np.ravel(to_wgs84("BD-09")(*baidu)) == pytest.approx(np.ravel(to_wgs84("GCJ-02")(*national)), abs=1e-7)

@@ -57,9 +57,7 @@ def write_lake(folder, format_number=1):
         "2023-07-01",
     )
     write_version(folder, "site_scores", {"cell_id": ["500_1_2"], "demand": [10.0]}, "2023-07-02", [stations])
-    scores = write_version(
-        folder, "site_scores", {"cell_id": ["500_1_2"], "demand": [12.5]}, "2023-07-03", [stations]
-    )
+    scores = write_version(folder, "site_scores", {"cell_id": ["500_1_2"], "demand": [12.5]}, "2023-07-03", [stations])
     study = {
         "name": "test",
         "timezone": "UTC",
@@ -82,13 +80,11 @@ def ask(folder, sql):
 def test_it_is_read_whole_and_can_be_added_to(project):
     write_lake(folder := project.lake / "test")
     for _ in range(2):
-        assert ask(
-            folder, "SELECT station_id, demand FROM site_scores JOIN stations USING (quarter, cell_id)"
-        ) == [("A", 12.5)]
-        assert ask(folder, "SELECT demand FROM history.site_scores ORDER BY 1") == [(10,), (12.5,)]
-        assert ask(folder, "SELECT count(*), count_if(current) FROM versions WHERE quarter = '2023-Q2'") == [
-            (3, 2)
+        assert ask(folder, "SELECT station_id, demand FROM site_scores JOIN stations USING (quarter, cell_id)") == [
+            ("A", 12.5)
         ]
+        assert ask(folder, "SELECT demand FROM history.site_scores ORDER BY 1") == [(10,), (12.5,)]
+        assert ask(folder, "SELECT count(*), count_if(current) FROM versions WHERE quarter = '2023-Q2'") == [(3, 2)]
         project.with_sessions(["A,2023-07-05 10:00,2023-07-05 11:00,10"]).build("station_days")
 
 

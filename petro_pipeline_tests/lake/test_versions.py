@@ -63,9 +63,7 @@ def test_shuffled_input_rows_change_no_label(project):
 def test_a_change_of_code_reaches_the_assets_that_run_it(monkeypatch, file, affected):
     before, real = {name: code.code_of(step) for name, step in STEPS.items()}, code._read
     monkeypatch.setattr(code, "_read", lambda name: ("edited", real(name)[1]) if name == file else real(name))
-    assert {
-        name for name, step in STEPS.items() if code.code_of.__wrapped__(step) != before[name]
-    } == affected
+    assert {name for name, step in STEPS.items() if code.code_of.__wrapped__(step) != before[name]} == affected
 
 
 def test_stale_tables_are_marked_and_refused_as_inputs(network):
@@ -85,8 +83,7 @@ def test_an_old_version_can_be_compared_and_only_a_prune_removes_it(network):
     for kwh in (100, 200):
         network.write(
             "sessions.csv",
-            (network.folder / "sessions.csv").read_text().removesuffix(ANOTHER)
-            + ANOTHER.replace("100", str(kwh)),
+            (network.folder / "sessions.csv").read_text().removesuffix(ANOTHER) + ANOTHER.replace("100", str(kwh)),
         )
         network.build("station_days")
     history = "SELECT round(sum(energy_kwh)) FROM history.station_days GROUP BY version ORDER BY 1"
@@ -105,9 +102,7 @@ def test_a_users_open_connection_fails_no_run_and_their_tables_survive(network):
     ((before,),) = network.sql(ENERGY)
     script = f"import duckdb, sys; c = duckdb.connect(sys.argv[1]); c.sql('CREATE TABLE mine AS SELECT 42'); print(flush=True); input(); print(c.sql('{ENERGY}').fetchall()[0][0])"
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
-    with subprocess.Popen(
-        [sys.executable, "-c", script, network.store.folder / "petro.duckdb"], **pipes
-    ) as user:
+    with subprocess.Popen([sys.executable, "-c", script, network.store.folder / "petro.duckdb"], **pipes) as user:
         user.stdout.readline()
         append(network, "sessions.csv", ANOTHER)
         network.build("station_days")
@@ -135,11 +130,7 @@ def test_a_moved_or_copied_lake_works(network, tmp_path_factory):
     shutil.rmtree(network.lake)
     with query(moved.store, ENERGY) as result:
         assert result.fetchall() == before
-    assert (
-        moved.build("station_days") == set()
-        and moved.sql(ENERGY) == before
-        and moved.sql("FROM mine") == [(42,)]
-    )
+    assert moved.build("station_days") == set() and moved.sql(ENERGY) == before and moved.sql("FROM mine") == [(42,)]
 
 
 def test_another_study_of_the_same_name_is_refused(network, tmp_path_factory):

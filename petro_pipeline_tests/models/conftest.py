@@ -30,8 +30,6 @@ def setup_of(encoder):
         setup = Setup.of(
             name, parse_study({"name": "x", "timezone": "UTC", "preset": preset}), FEATURES, classes, encoder
         )
-        return Setup(
-            **vars(setup) | {"settings": setup.settings and setup.settings.model_copy(update=changes)}
-        )
+        return Setup(**vars(setup) | {"settings": setup.settings and setup.settings.model_copy(update=changes)})
 
     return make

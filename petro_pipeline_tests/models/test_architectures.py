@@ -31,9 +31,7 @@ def fitted(setup, rows=ROWS):
 
 
 def gradient(module):
-    return torch.cat(
-        [parameter.grad.flatten() for parameter in module.parameters() if parameter.grad is not None]
-    )
+    return torch.cat([parameter.grad.flatten() for parameter in module.parameters() if parameter.grad is not None])
 
 
 def test_a_number_keeps_its_size():
@@ -85,9 +83,7 @@ def test_dpcnns_blocks_share_no_weights(setup_of):
     [(1, {"encoder.layer.0"}), (12, {"embeddings", *(f"encoder.layer.{n}" for n in range(3))})],
 )
 def test_fine_tuning_changes_the_layers_asked_for(setup_of, encoder, layers, changed):
-    tuned = fitted(setup_of("petroberta", train_layers=layers, epochs=1))[
-        0
-    ].network.reader.encoder.state_dict()
+    tuned = fitted(setup_of("petroberta", train_layers=layers, epochs=1))[0].network.reader.encoder.state_dict()
     original = readers.TunedReader(encoder, 1, layers).encoder.state_dict()
     names = [name for name in tuned if not torch.equal(tuned[name], original[name])]
     assert {"embeddings" if name.startswith("emb") else name[:15] for name in names} == changed
@@ -109,9 +105,7 @@ def test_the_lstm_equals_pytorchs_on_packed_sequences():
 def test_the_stored_forest_equals_scikit_learns(setup_of):
     rows = ROWS.assign(**{"class": np.random.default_rng(0).integers(1, 4, len(ROWS))})
     model, _ = fitted(setup_of("trees"), rows)
-    forest = RandomForestClassifier(100, min_samples_leaf=3, random_state=0).fit(
-        model.numbers(rows), rows["class"]
-    )
+    forest = RandomForestClassifier(100, min_samples_leaf=3, random_state=0).fit(model.numbers(rows), rows["class"])
     others = separable(60, 5)
     assert model.predict_proba(others) == pytest.approx(forest.predict_proba(model.numbers(others)), abs=1e-6)
 

@@ -16,10 +16,7 @@ def test_early_stopping_holds_out_whole_cells(setup_of):
 @pytest.mark.parametrize("name", ["petroberta", "roberta", "fasttext", "logistic"])
 def test_test_rows_leave_no_mark_on_a_model(setup_of, tmp_path, name):
     wild = TEST.assign(poi_count=TEST["poi_count"] * 1e4, **{"class": 1})
-    fits = [
-        Fit(str(n), setup_of(name, epochs=2), ROWS, test, True, keep=True)
-        for n, test in enumerate([TEST, wild])
-    ]
+    fits = [Fit(str(n), setup_of(name, epochs=2), ROWS, test, True, keep=True) for n, test in enumerate([TEST, wild])]
     first, second = (fitted.model for fitted in run_fits("", fits, tmp_path, Workers()))
     for file in ("weights.safetensors", "card.json"):
         assert (first / file).read_bytes() == (second / file).read_bytes()

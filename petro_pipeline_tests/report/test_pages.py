@@ -49,9 +49,9 @@ def test_a_name_stays_text_in_a_spreadsheet(tmp_path):
 def test_no_winner_is_called_inside_the_noise(lead, said):
     random = np.random.default_rng(0)
     predictions = pd.concat(
-        pd.DataFrame(
-            {"cell_id": range(300), "class": 1, "predicted": 1 + (random.random(300) > right)}
-        ).assign(model=model, protocol=protocol, fold=1)
+        pd.DataFrame({"cell_id": range(300), "class": 1, "predicted": 1 + (random.random(300) > right)}).assign(
+            model=model, protocol=protocol, fold=1
+        )
         for model, right in (("behind", 0.5), ("ahead", 0.5 + lead))
         for protocol in ("shuffled", "new_sites")
     )

@@ -5,7 +5,9 @@ from petro_pipeline.simulation.export import write_quarter
 from petro_pipeline.simulation.truth import Truth
 from petro_pipeline_tests.support import Q3, Project
 
-VILLAGE = 'name = "v"\ntimezone = "Asia/Shanghai"\n[simulation]\nsize_km = 6\nvehicles = 60\ntraced_share = 1\nstations = {}'
+VILLAGE = (
+    'name = "v"\ntimezone = "Asia/Shanghai"\n[simulation]\nsize_km = 6\nvehicles = 60\ntraced_share = 1\nstations = {}'
+)
 
 
 def test_it_writes_raw_files_and_a_seed_decides_them(tmp_path):
@@ -28,16 +30,16 @@ def test_every_station_has_every_day_and_all_nine_features(city):
 
 
 def test_a_port_charges_one_vehicle_at_a_time(city):
-    overlaps = 'SELECT 1 FROM sessions QUALIFY start < lag("end") OVER (PARTITION BY station_id, port_id ORDER BY start)'
+    overlaps = (
+        'SELECT 1 FROM sessions QUALIFY start < lag("end") OVER (PARTITION BY station_id, port_id ORDER BY start)'
+    )
     assert city.sql(overlaps) == []
 
 
 def test_the_truth_is_what_stations_really_earn_and_the_ratings_follow_it(city):
     truth, sites = Truth(city.study.simulation, Q3), city.table("station_sites")
     assert spearmanr(truth.demand(sites), sites["demand"]).statistic > 0.8
-    empty = (
-        city.table("site_scores").merge(city.table("cells")[["cell_id", "stations"]]).query("stations == 0")
-    )
+    empty = city.table("site_scores").merge(city.table("cells")[["cell_id", "stations"]]).query("stations == 0")
     assert spearmanr(truth.demand(empty), empty["demand"]).statistic > 0.6
 
 

@@ -13,9 +13,7 @@ from petro_pipeline_tests.support import GRID, at
 def places(count, seed):
     """Demand follows shops, and not parks."""
     random = np.random.default_rng(seed)
-    rows = pd.DataFrame(
-        [at(*point) for point in random.uniform(0, 15_000, (count, 2))], columns=["lon", "lat"]
-    )
+    rows = pd.DataFrame([at(*point) for point in random.uniform(0, 15_000, (count, 2))], columns=["lon", "lat"])
     rows = rows.assign(
         station_id=rows.index.astype(str),
         cell_id=GRID.cell_ids(rows["lon"], rows["lat"]),
@@ -40,17 +38,13 @@ def test_an_incredible_station_lifts_its_neighbourhood_no_more_than_a_merely_bus
 
 
 def test_a_big_station_is_not_mistaken_for_a_good_place():
-    stations = places(200, 0).assign(
-        ports=lambda rows: np.where(rows["parks:300m"] + 20 * (rows.index % 3) > 50, 8, 2)
-    )
+    stations = places(200, 0).assign(ports=lambda rows: np.where(rows["parks:300m"] + 20 * (rows.index % 3) > 50, 8, 2))
     stations["demand"] *= stations["ports"]
     sites = places(200, 1)
-    assert (
-        abs(spearmanr(estimates(stations, sites) / sites["shops:300m"], sites["parks:300m"]).statistic) < 0.2
+    assert abs(spearmanr(estimates(stations, sites) / sites["shops:300m"], sites["parks:300m"]).statistic) < 0.2
+    assert estimates(stations, sites.assign(ports=8)) / estimates(stations, sites.assign(ports=2)) == pytest.approx(
+        4, rel=0.1
     )
-    assert estimates(stations, sites.assign(ports=8)) / estimates(
-        stations, sites.assign(ports=2)
-    ) == pytest.approx(4, rel=0.1)
 
 
 def test_neighbours_results_never_come_from_the_sites_own_cell():
@@ -82,9 +76,7 @@ def test_the_blend_finds_the_part_that_knows():
 
 
 def test_the_range_holds_four_in_five():
-    assert error_range(np.random.default_rng(0).normal(size=20_000)) == pytest.approx(
-        (-1.2816, 1.2816), abs=0.03
-    )
+    assert error_range(np.random.default_rng(0).normal(size=20_000)) == pytest.approx((-1.2816, 1.2816), abs=0.03)
 
 
 @pytest.mark.parametrize(

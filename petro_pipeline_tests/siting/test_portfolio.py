@@ -14,9 +14,7 @@ FAR = pd.DataFrame([at(0, 90_000)], columns=["lon", "lat"])
 
 def sites(metres, demand, **more):
     rows = pd.DataFrame([at(east) for east in metres], columns=["lon", "lat"])
-    return rows.assign(
-        **{"candidate_id": rows.index, "demand": demand, "evidence": "ok", "excluded": False, **more}
-    )
+    return rows.assign(**{"candidate_id": rows.index, "demand": demand, "evidence": "ok", "excluded": False, **more})
 
 
 def chosen(rated, stations=FAR, **settings):
@@ -44,9 +42,7 @@ def test_a_budget_is_spent_best_and_payback_follows():
 
 
 def test_excluded_and_unsupported_sites_are_never_chosen():
-    rated = sites(
-        [0, 9000, 18_000], [3.0, 2, 1], excluded=[True, False, False], evidence=["ok", "unlike", "ok"]
-    )
+    rated = sites([0, 9000, 18_000], [3.0, 2, 1], excluded=[True, False, False], evidence=["ok", "unlike", "ok"])
     assert chosen(rated) == [2]
 
 
@@ -57,9 +53,7 @@ def test_the_choice_is_the_best_of_all_that_keep_their_distance(seed):
 
     def worth(members):
         pairs = [(abs(metres[a] - metres[b]), demand[a] + demand[b]) for a, b in combinations(members, 2)]
-        loss = sum(
-            0.5 * both / (1 + np.exp(apart / 1500)) if apart >= 1000 else np.inf for apart, both in pairs
-        )
+        loss = sum(0.5 * both / (1 + np.exp(apart / 1500)) if apart >= 1000 else np.inf for apart, both in pairs)
         return demand[list(members)].sum() - loss
 
     plan = choose(sites(metres, demand), FAR, Portfolio(sites=3))

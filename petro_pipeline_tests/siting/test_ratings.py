@@ -23,9 +23,7 @@ def rated(tmp_path_factory, tiny_encoder):
             columns=["candidate_id", "lon", "lat", "cost"],
         ),
     )
-    project.write(
-        "zones.geojson", json.dumps(shapely.box(*at(2700, 3700), *at(3300, 4300)).__geo_interface__)
-    )
+    project.write("zones.geojson", json.dumps(shapely.box(*at(2700, 3700), *at(3300, 4300)).__geo_interface__))
     project.build("portfolio")
     return project
 
@@ -42,9 +40,7 @@ def test_candidates_are_ranked_and_the_portfolio_respects_exclusions(rated):
 def test_every_cell_is_rated_consistently(city):
     scores = city.table("site_scores").sort_values("rank")
     shares = scores.filter(like="p_class_")
-    assert len(scores) == len(city.table("cells")) and scores["rank"].tolist() == list(
-        range(1, len(scores) + 1)
-    )
+    assert len(scores) == len(city.table("cells")) and scores["rank"].tolist() == list(range(1, len(scores) + 1))
     assert (
         scores["demand"].is_monotonic_decreasing
         and scores["demand"].between(scores["demand_low"], scores["demand_high"]).all()
@@ -53,9 +49,9 @@ def test_every_cell_is_rated_consistently(city):
         shares.sum(axis=1).to_numpy() == pytest.approx(1)
         and (shares.to_numpy().argmax(axis=1) + 1 == scores["class"]).all()
     )
-    assert set(scores["evidence"]) == {"ok", "unlike"} and scores[
-        ["reasons", "similar_3_demand"]
-    ].notna().all(axis=None)
+    assert set(scores["evidence"]) == {"ok", "unlike"} and scores[["reasons", "similar_3_demand"]].notna().all(
+        axis=None
+    )
 
 
 def test_a_hidden_folds_results_reach_nothing_that_estimates_it(rated, tmp_path):
@@ -67,13 +63,9 @@ def test_a_hidden_folds_results_reach_nothing_that_estimates_it(rated, tmp_path)
     setup = Setup.of(
         "petroberta", study, ["poi_count"], 4, find_encoder(study.encoder, tmp_path, rated.store.embeddings)
     )
-    again = hold_out(
-        Evidence.of(sites, records, days), setup, study.labels, tmp_path, tmp_path / "work", Workers()
-    )
+    again = hold_out(Evidence.of(sites, records, days), setup, study.labels, tmp_path, tmp_path / "work", Workers())
     both = rated.table("holdout").merge(again, on=["scheme", "station_id", "fold"]).query("scheme == 'cells'")
-    same = (
-        both[["score_x", "demand_high_x"]].to_numpy() - both[["score_y", "demand_high_y"]].to_numpy()
-    ).round(6) == 0
+    same = (both[["score_x", "demand_high_x"]].to_numpy() - both[["score_y", "demand_high_y"]].to_numpy()).round(6) == 0
     assert same[both["fold"] == 1].all() and not same[both["fold"] != 1].all()
 
 
@@ -82,9 +74,7 @@ def test_one_vehicles_route_shows_in_no_rating(project, tiny_encoder):
     scores = []
     for north in (500, 1500):
         fixes = [
-            ("car", f"2023-07-{day:02} 08:{n:02}", *at(500 * n, north), 10)
-            for day in range(1, 13)
-            for n in range(7)
+            ("car", f"2023-07-{day:02} 08:{n:02}", *at(500 * n, north), 10) for day in range(1, 13) for n in range(7)
         ]
         project.write("traces.csv", pd.DataFrame(fixes, columns=["vehicle_id", "time", "lon", "lat", "soc"]))
         project.build("site_scores")

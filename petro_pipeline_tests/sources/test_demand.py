@@ -30,15 +30,9 @@ def test_every_row_and_kwh_is_accounted_for_with_its_reason_and_line(project):
         "A,someday,2023-07-14 10:00,8": "bad_time",
     }
     project.with_sessions(rows).build("station_days")
-    aside = [
-        ("sessions.csv", n, why)
-        for n, why in enumerate(rows.values(), 2)
-        if why not in ("kept", "other_quarter")
-    ]
+    aside = [("sessions.csv", n, why) for n, why in enumerate(rows.values(), 2) if why not in ("kept", "other_quarter")]
     assert project.sql("SELECT file, line, reason FROM set_aside ORDER BY line") == aside
-    assert project.sql("SELECT sum(rows), sum(energy_kwh) FROM ledger WHERE source = 'sessions'") == [
-        (15, 5150)
-    ]
+    assert project.sql("SELECT sum(rows), sum(energy_kwh) FROM ledger WHERE source = 'sessions'") == [(15, 5150)]
     assert project.sql("SELECT sum(sessions), sum(energy_kwh) FROM station_days") == [(2, 11)]
 
 
@@ -92,9 +86,7 @@ def cdr(id_, kwh, hour, price="excl_vat", **more):
 
 def test_a_credit_cdr_cancels_the_one_it_refers_to(project):
     credit = cdr("one-C", 10, 17, credit=True, credit_reference_id="ONE")
-    project.write(
-        "cdrs.json", json.dumps({"data": [credit, cdr("one", 10, 17), cdr("two", 8, 17, "before_taxes")]})
-    )
+    project.write("cdrs.json", json.dumps({"data": [credit, cdr("one", 10, 17), cdr("two", 8, 17, "before_taxes")]}))
     project.describe(more='[stations]\npath = "cdrs.json"\n[sessions]\npath = "cdrs.json"')
     project.build("station_days")
     assert project.ledger("sessions") == {"credit": 1, "credited": 1, "kept": 1}
@@ -158,9 +150,7 @@ def test_meters_give_daily_features(project, form):
 
 def test_the_hour_that_the_clocks_repeat_is_two_readings(project):
     project.with_sessions([])
-    project.write(
-        "kwh.csv", "time,A\n" + "".join(f"2023-10-29 {hour:02}:00,1\n" for hour in [0, 1, 2, *range(2, 24)])
-    )
+    project.write("kwh.csv", "time,A\n" + "".join(f"2023-10-29 {hour:02}:00,1\n" for hour in [0, 1, 2, *range(2, 24)]))
     project.describe("stations", more='[meters]\nenergy_kwh = "kwh.csv"', timezone="Europe/Berlin")
     project.build("station_days", Quarter(2023, 4))
     assert project.sql("SELECT energy_kwh, peak_load_kw FROM station_days") == [(25, 1)]

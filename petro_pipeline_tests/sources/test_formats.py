@@ -44,9 +44,7 @@ def read(*paths, columns=("station_id", "start", "end", "energy_kwh", "port_id")
     [
         CLEAN,
         GERMAN,
-        GERMAN.replace("1234,5", "1.234,5")
-        .replace("2023-07-13", "13.07.2023")
-        .replace("2023-07-02", "02.07.2023"),
+        GERMAN.replace("1234,5", "1.234,5").replace("2023-07-13", "13.07.2023").replace("2023-07-02", "02.07.2023"),
         CLEAN.replace("2023-07-13", "7/13/2023").replace("2023-07-02", "7/2/2023"),
         CLEAN.replace(",", "\t"),
         CLEAN.replace(",", "|"),
@@ -60,9 +58,7 @@ def read(*paths, columns=("station_id", "start", "end", "energy_kwh", "port_id")
         "sep=;\n" + GERMAN,
         "Sessions, July 2023\nExported: 1 August\n\n" + CLEAN,
         "Station ID,START,End,Energy (kWh),Port-Id\n" + BODY,
-        "\n".join('"' + line.replace(",", '","') + '"' for line in CLEAN.splitlines()).replace(
-            "1234.5", "1,234.5"
-        ),
+        "\n".join('"' + line.replace(",", '","') + '"' for line in CLEAN.splitlines()).replace("1234.5", "1,234.5"),
     ],
 )
 def test_text_as_people_save_it(project, saved):
@@ -148,9 +144,7 @@ def test_files_may_differ_in_column_order_and_settle_each_others_dates(project):
 
 
 def test_a_date_and_a_time_in_two_columns_with_a_duration_and_watt_hours(project):
-    path = project.write(
-        "s.csv", "station_id,Day,At,Stay (min),Energy (Wh)\nA,2023-07-13T00:00:00,09:30,90,7500\n"
-    )
+    path = project.write("s.csv", "station_id,Day,At,Stay (min),Energy (Wh)\nA,2023-07-13T00:00:00,09:30,90,7500\n")
     mapping = {"start": ["Day", "At"], "duration": "Stay (min)", "energy_kwh": "Energy (Wh)"}
     assert read(path, mapping=mapping, columns=["start", "duration", "energy_kwh"]) == [
         (datetime(2023, 7, 13, 9, 30, tzinfo=UTC), 5400, 7.5)

@@ -15,9 +15,7 @@ def test_charging_stations_and_repeats_are_not_pois(project):
         (*at(9), "charging_station", ""),
         (*at(9), "汽车服务;充电站", ""),
     ]
-    project.with_sessions([SESSION]).write(
-        "pois.csv", pd.DataFrame(rows, columns=["lon", "lat", "category", "name"])
-    )
+    project.with_sessions([SESSION]).write("pois.csv", pd.DataFrame(rows, columns=["lon", "lat", "category", "name"]))
     project.describe("stations", "sessions", "pois")
     project.build("cell_days")
     assert project.ledger("pois") == {"charging_station": 2, "duplicate": 1, "kept": 2}

@@ -42,9 +42,7 @@ def test_one_file_a_vehicle_leaves_no_id_in_the_lake(project):
         fixes = drive().drop(columns="vehicle_id").assign(driver="PRIVATENAME")
         project.write(f"cars/{vehicle}.csv", fixes.assign(lon=[1555, *fixes["lon"][1:]]))
     project.with_sessions([f"{SESSION},rawvin111"], "station_id,start,end,energy_kwh,vehicle_id")
-    project.describe(
-        "stations", "sessions", more='[traces]\npath = ["cars/RAWVIN111.csv", "cars/RAWVIN222.csv"]'
-    )
+    project.describe("stations", "sessions", more='[traces]\npath = ["cars/RAWVIN111.csv", "cars/RAWVIN222.csv"]')
     project.build("cell_days")
     assert project.sql("SELECT count(DISTINCT vehicle_id), count(*) FROM traces") == [(2, 14)]
     assert project.sql("SELECT count(*) FROM sessions SEMI JOIN traces USING (vehicle_id)") == [(1,)]

@@ -3,6 +3,4 @@
 from petro_pipeline.lake.schema import Table
 from petro_pipeline.lake.tables import features, inputs, models, siting
 
-TABLES: dict[str, Table] = {
-    table.name: table for stage in (inputs, features, models, siting) for table in stage.TABLES
-}
+TABLES: dict[str, Table] = {table.name: table for stage in (inputs, features, models, siting) for table in stage.TABLES}

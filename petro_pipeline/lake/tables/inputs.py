@@ -121,12 +121,8 @@ TABLES = (
         POWER,
         amount("cost", "What it would cost to build"),
     ),
-    table(
-        "boundary", "polygon of the study's boundary", "polygon", integer("polygon", "Its number"), GEOMETRY
-    ),
-    table(
-        "exclusions", "zone where nothing may be built", "polygon", integer("polygon", "Its number"), GEOMETRY
-    ),
+    table("boundary", "polygon of the study's boundary", "polygon", integer("polygon", "Its number"), GEOMETRY),
+    table("exclusions", "zone where nothing may be built", "polygon", integer("polygon", "Its number"), GEOMETRY),
     table(
         "ledger",
         "source and outcome",

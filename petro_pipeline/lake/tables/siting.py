@@ -29,18 +29,14 @@ RATING = (
     integer("rank", "1 for the highest demand", 1).optional,
     integer("class", "PETRoberta's rating; 1 is the busiest", 1).optional,
     *ESTIMATE,
-    text(
-        "evidence", "unlike: no station stands in such a place. no_data: not rated", "ok", "unlike", "no_data"
-    ),
+    text("evidence", "unlike: no station stands in such a place. no_data: not rated", "ok", "unlike", "no_data"),
     Column("excluded", "boolean", "Whether it lies in an exclusion zone"),
     text("reasons", "What most raises or lowers the estimate").optional,
     *(
         column
         for n in (1, 2, 3)
         for column in (
-            text(
-                f"similar_{n}", f"Number {n} among the stations with the most similar surroundings"
-            ).optional,
+            text(f"similar_{n}", f"Number {n} among the stations with the most similar surroundings").optional,
             amount(f"similar_{n}_demand", "That station's real demand"),
         )
     ),
@@ -65,9 +61,7 @@ TABLES = (
         extra="The wider features of the demand estimate, each named group:detail",
         extra_names=":",
     ),
-    table(
-        "rating_model", "model that rates the cells, fitted on all records", "model", MODEL, *TRAINING[:-1]
-    ),
+    table("rating_model", "model that rates the cells, fitted on all records", "model", MODEL, *TRAINING[:-1]),
     table(
         "holdout",
         "station and way of hiding it, estimated by a procedure that never saw its cell",

@@ -35,9 +35,7 @@ def naming(label: str) -> Iterator[None]:
     except Unreadable as error:
         raise PetroError(f"Cannot read {label}: {error}.") from None
     except UnicodeError:
-        raise PetroError(
-            f'Cannot read {label} as text. Set its encoding, such as encoding = "gbk".'
-        ) from None
+        raise PetroError(f'Cannot read {label} as text. Set its encoding, such as encoding = "gbk".') from None
     except PermissionError:
         raise PetroError(f"Cannot read {label}: permission denied.") from None
     except (

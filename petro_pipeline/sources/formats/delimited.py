@@ -43,8 +43,7 @@ def _rows(blocks: Iterable[str], delimiter: str, line: int) -> Iterator[tuple[in
         for row in reader:
             # A field that swallows whole rows has lost its closing mark, and would hide them silently.
             swallowed = reader.line_num + line - start > 1 and any(
-                cell.count("\n") and cell.count(delimiter) >= max(len(row) - 1, 2) * cell.count("\n")
-                for cell in row
+                cell.count("\n") and cell.count(delimiter) >= max(len(row) - 1, 2) * cell.count("\n") for cell in row
             )
             if ended or swallowed:
                 raise Unreadable(unclosed.format(start))
@@ -63,9 +62,7 @@ def _plain_block(block: str, delimiter: str, width: int, take: Sequence[int]) ->
             pa.BufferReader(block.encode()),
             pyarrow.csv.ReadOptions(column_names=names, block_size=4 * MAX_LINE_BYTES),
             pyarrow.csv.ParseOptions(delimiter=delimiter, ignore_empty_lines=False, quote_char=False),
-            pyarrow.csv.ConvertOptions(
-                include_columns=wanted, column_types=dict.fromkeys(wanted, pa.string())
-            ),
+            pyarrow.csv.ConvertOptions(include_columns=wanted, column_types=dict.fromkeys(wanted, pa.string())),
         )
     except pa.ArrowInvalid:
         return None

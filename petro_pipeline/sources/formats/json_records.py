@@ -48,9 +48,7 @@ def _sheet(records: Records) -> list[Sheet]:
     beyond_header = [""] * len(header) + ["not an object"]
 
     def read(take: Sequence[int]) -> Iterator[Batch]:
-        cells = (
-            (n, beyond_header if row is None else [row.get(name, "") for name in header]) for n, row in rows()
-        )
+        cells = ((n, beyond_header if row is None else [row.get(name, "") for name in header]) for n, row in rows())
         return batches_of(cells, len(header), take)
 
     first = next((record for _, record in records() if isinstance(record, dict)), {})
@@ -61,9 +59,7 @@ def open_json_lines(path: Path, encoding: str | None) -> list[Sheet]:
     encoding = encoding or text.encoding_of(path)
 
     def records() -> Iterator[tuple[int, Any]]:
-        lines = (
-            line for block in text.blocks(path, encoding) for line in block.removesuffix("\n").split("\n")
-        )
+        lines = (line for block in text.blocks(path, encoding) for line in block.removesuffix("\n").split("\n"))
         for number, line in enumerate(lines, 1):
             if line.strip():
                 try:

@@ -37,9 +37,7 @@ def _cdr(cdr: Record) -> Record:
     # Ids are case-insensitive, and unique only within the operator that issued them.
     operator = f"{cdr.get('country_code', '')}*{cdr.get('party_id', '')}*"
     total, energy = _before_tax(cdr.get("total_cost")), _before_tax(cdr.get("total_energy_cost"))
-    parts = [
-        _before_tax(cdr.get(f"total_{part}_cost")) for part in ("time", "fixed", "parking", "reservation")
-    ]
+    parts = [_before_tax(cdr.get(f"total_{part}_cost")) for part in ("time", "fixed", "parking", "reservation")]
     if energy is None and total is not None:
         energy = max(0, total - sum(part or 0 for part in parts))
     credited = cdr.get("credit_reference_id") or "?"
@@ -62,9 +60,7 @@ def _power_kw(connector: Record) -> float:
         return float(connector["max_electric_power"]) / 1000
     # max_voltage is from line to neutral, so each phase adds as much again.
     phases = {"AC_3_PHASE": 3, "AC_2_PHASE": 2, "AC_2_PHASE_SPLIT": 2}.get(connector.get("power_type", ""), 1)
-    return (
-        float(connector.get("max_voltage") or 0) * float(connector.get("max_amperage") or 0) * phases / 1000
-    )
+    return float(connector.get("max_voltage") or 0) * float(connector.get("max_amperage") or 0) * phases / 1000
 
 
 def _location(location: Record) -> Record:
@@ -83,6 +79,4 @@ def as_row(record: Record) -> Record:
     try:
         return _cdr(record) if "cdr_location" in record else _location(record)
     except (AttributeError, TypeError, ValueError):
-        raise Unreadable(
-            "it has an object whose fields are not of the types that OCPI 2.2 or 2.3 gives"
-        ) from None
+        raise Unreadable("it has an object whose fields are not of the types that OCPI 2.2 or 2.3 gives") from None

@@ -64,9 +64,7 @@ def road_points(path: Path) -> pd.DataFrame:
     for way in _objects(path, ["highway"], areas=False):
         kind = ROAD_CLASSES.get(way.tags["highway"].removesuffix("_link"))
         if kind and way.is_way() and len(points := _positions(way.nodes)) > 1:
-            steps = np.linalg.norm(
-                np.diff(in_space({"lon": points[:, 0], "lat": points[:, 1]}), axis=0), axis=1
-            )
+            steps = np.linalg.norm(np.diff(in_space({"lon": points[:, 0], "lat": points[:, 1]}), axis=0), axis=1)
             along = np.concatenate([[0], np.cumsum(steps)])
             # The remainder passes to the next way, as most ways are shorter than a few steps.
             marks = np.arange(carried[kind], along[-1], ROAD_STEP_M)

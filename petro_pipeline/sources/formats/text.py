@@ -14,7 +14,9 @@ BLOCK = 2**23
 MAX_PACKING_RATIO = 200
 """A gzip file may unpack to this many times its size, once it is past its first 256 MB."""
 FREE_BYTES = 2**28
-OVERPACKED = f"it unpacks to over {MAX_PACKING_RATIO} times its size, which is the limit. If it is real data, unpack it first"
+OVERPACKED = (
+    f"it unpacks to over {MAX_PACKING_RATIO} times its size, which is the limit. If it is real data, unpack it first"
+)
 
 
 def _packed(path: Path) -> bool:

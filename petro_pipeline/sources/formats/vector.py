@@ -18,9 +18,7 @@ def _layer(source: str, name: str) -> Sheet:
     shape_column = info["geometry_name"] or "wkb_geometry"
     columns = {field: table[field].combine_chunks() for field in table.column_names if field != shape_column}
     if shape_column in table.column_names and table[shape_column].null_count < table.num_rows:
-        shapes = shapely.force_2d(
-            shapely.from_wkb(np.asarray(table[shape_column].to_pylist(), object), "fix")
-        )
+        shapes = shapely.force_2d(shapely.from_wkb(np.asarray(table[shape_column].to_pylist(), object), "fix"))
         centres = shapely.centroid(shapes)
         centres[shapely.is_empty(centres)] = None
         own = {
