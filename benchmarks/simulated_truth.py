@@ -17,7 +17,10 @@ from petro_pipeline.simulation.truth import Truth
 from petro_pipeline.study import load_study
 
 QUARTER = Quarter(2023, 3)
-CELLS = "FROM site_scores JOIN (SELECT cell_id, stations FROM cells) USING (cell_id) JOIN (SELECT cell_id, max(poi_count) AS pois FROM cell_days GROUP BY 1) USING (cell_id) ORDER BY cell_id"
+CELLS = (
+    "FROM site_scores JOIN (SELECT cell_id, stations FROM cells) USING (cell_id) JOIN (SELECT cell_id, "
+    "max(poi_count) AS pois FROM cell_days GROUP BY 1) USING (cell_id) ORDER BY cell_id"
+)
 
 
 def without_a_link(folder: Path) -> pd.DataFrame:

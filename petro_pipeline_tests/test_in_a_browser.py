@@ -25,7 +25,10 @@ QUIET = [
     "--disable-component-update",
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
 ]
-PAINTED = "[...document.querySelectorAll('canvas.leaflet-tile')].some(c => c.getContext('2d').getImageData(0, 0, 256, 256).data.some(Boolean))"
+PAINTED = (
+    "[...document.querySelectorAll('canvas.leaflet-tile')].some(c => c.getContext('2d').getImageData(0, 0, "
+    "256, 256).data.some(Boolean))"
+)
 
 
 @pytest.fixture
@@ -116,8 +119,9 @@ def test_dagsters_ui_shows_the_graph_materializes_and_displays_figures(ui, page)
 
     page.goto(f"{address}/assets/backtest")
     page.get_by_role("button", name="Materialize").first.click()
-    page.get_by_role("dialog").get_by_role("textbox").first.fill("2023-Q3")
-    page.keyboard.press("Enter")
+    page.get_by_text("Select a partition").click()
+    page.keyboard.type("2023-Q3")
+    page.get_by_text("2023-Q3", exact=True).filter(visible=True).last.click()
     shutil.rmtree(project.store.current("backtest", "2023-Q3").folder)
     page.get_by_role("button", name="Launch").click()
     for _ in range(240):
@@ -126,10 +130,9 @@ def test_dagsters_ui_shows_the_graph_materializes_and_displays_figures(ui, page)
         time.sleep(0.5)
     assert project.store.current("backtest", "2023-Q3").rows == 0
 
-    for asset, entry, shown in (
-        ("stations", "preview", "table >> text=S001"),
-        ("study_report", "models", "img[src^='data:image/png']"),
-    ):
-        page.goto(f"{address}/assets/{asset}?view=events")
-        page.locator("tr", has_text=entry).get_by_text("Show Markdown").first.click()
-        expect(page.get_by_role("dialog").locator(shown).first).to_be_visible()
+    page.goto(f"{address}/assets/stations?view=events")
+    expect(page.get_by_text("S001").first).to_be_visible()
+    page.goto(f"{address}/assets/study_report?view=events")
+    page.get_by_text("[Show Markdown]").first.click()
+    expect(figure := page.locator("img[src^='data:image/png']").first).to_be_visible()
+    assert figure.evaluate("image => image.naturalWidth") > 500

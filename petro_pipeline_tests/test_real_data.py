@@ -29,7 +29,10 @@ def test_johannesburgs_energy(tmp_path):
     project = real("johannesburg", tmp_path)
     for number in (2, 3):
         project.build("station_days", Quarter(2023, number))
-    totals = "SELECT round(sum(energy_kwh), 1), count(DISTINCT station_id) FROM station_days GROUP BY quarter ORDER BY quarter"
+    totals = (
+        "SELECT round(sum(energy_kwh), 1), count(DISTINCT station_id) FROM station_days GROUP BY quarter ORDER "
+        "BY quarter"
+    )
     assert project.sql(totals) == [(600_572.3, 35), (608_359.5, 35)]
 
 

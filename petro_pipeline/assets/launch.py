@@ -2,14 +2,15 @@
 
 import os
 import shutil
+import sqlite3
 import sys
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
 
 import dagster as dg
 import filelock
 
-from petro_pipeline import disk
+from petro_pipeline import disk, progress
 from petro_pipeline.assets.run import Run
 from petro_pipeline.assets.wiring import ASSETS, lake_io_manager
 from petro_pipeline.errors import PetroError
@@ -22,12 +23,24 @@ QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
 
 def dagster_home(store: Store) -> Path:
     home = store.folder / "dagster"
+    for path in (home / "history/runs.db", home / "history/runs/index.db", home / "schedules/schedules.db"):
+        if path.exists() and _is_damaged(path):
+            progress.say(f"{path} is damaged. Dagster's history is moved to damaged/, and starts afresh.")
+            store.keep_damaged(home, "dagster")
     if not home.exists():
         with disk.whole(home) as draft:
             draft.mkdir()
             shutil.copy(Path(__file__).with_name("dagster.yaml"), draft)
             dg.DagsterInstance.from_config(str(draft)).dispose()
     return home
+
+
+def _is_damaged(path: Path) -> bool:
+    try:
+        with closing(sqlite3.connect(path)) as database:
+            return database.execute("PRAGMA quick_check(1)").fetchone() != ("ok",)
+    except sqlite3.DatabaseError as error:
+        return not isinstance(error, sqlite3.OperationalError)
 
 
 def _fail_abandoned(instance: dg.DagsterInstance, tags: dict[str, str] | None) -> None:

@@ -18,7 +18,7 @@ SHOWN_FIGURES = (
     "figure_9_confusion",
     "hidden_stations",
 )
-UNSHOWN = ("geometry", "quarter")
+UNSHOWN = ("geometry", "quarter", "vehicle_id")
 
 
 def column_schema(table: Table, present: tuple[str, ...] = ()) -> dg.TableSchema:
@@ -39,8 +39,6 @@ def _preview(version: Version) -> tuple[tuple[str, ...], str]:
     with pq.ParquetFile(version.path) as file:
         names = file.schema_arrow.names
         shown = [name for name in names if name not in UNSHOWN][:30]
-        # Where and when a vehicle was is personal even under a pseudonym, and Dagster's storage is no place for it.
-        shown = [name for name in shown if name != "vehicle_id"]
         first = next(file.iter_batches(PREVIEW_ROWS, columns=shown), None)
     rows = [[_cell(value) for value in row.values()] for row in (first.to_pylist() if first else [])]
     return tuple(names), "\n".join(

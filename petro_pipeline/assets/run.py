@@ -86,16 +86,40 @@ class Run:
             self._verified.add(version.folder)
         return version
 
-    def _previous(self, step: Step) -> dict[str, Version | None]:
-        before = str(self.quarter.shifted(-1))
-        return {slot(name, before): self.store.current(name, before) for name in step.previous}
+    def _as_reported(self, name: str, quarter: str, stations: Version) -> Version | None:
+        """The newest version that was made before some of today's stations were known."""
+        known = set(stations.frame()["station_id"])
+        for version in reversed(self.store.versions()):
+            if (version.table, version.quarter) == (name, quarter):
+                listed = version.record["input_versions"][slot("stations", quarter)]
+                with suppress(DamagedFile):
+                    then = self.verified(self.store.read(self.store.folder_of("stations", quarter, listed)))
+                    if known - set(then.frame()["station_id"]):
+                        return version
+        return None
+
+    def _previous(self, step: Step, inputs: dict[str, Version]) -> dict[str, Version | None]:
+        before, found = str(self.quarter.shifted(-1)), dict[str, Version | None]()
+        for name in step.previous:
+            try:
+                reported = self._as_reported(name, before, inputs["stations"]) if name == step.as_reported else None
+                version = reported or self.store.current(name, before)
+                found[slot(name, before)] = version and self.verified(version)
+            except DamagedFile as error:
+                progress.say(f"{error.path} is damaged. It is moved to damaged/, and {step.name} goes without it.")
+                self.store.set_aside(self.store.folder.joinpath(*error.path.relative_to(self.store.folder).parts[:4]))
+                return self._previous(step, inputs)
+        return found
 
     def _needs(self, step: Step, inputs: dict[str, Version]) -> dict[str, Version | None]:
-        return {slot(name, str(self.quarter)): inputs[name] for name in step.inputs} | self._previous(step)
+        return {slot(name, str(self.quarter)): inputs[name] for name in step.inputs} | self._previous(step, inputs)
 
     def _recipe(self, step: Step, inputs: dict[str, Version]) -> dict[str, Any]:
         # Inputs count by content, so a table that comes out the same stops the change from spreading.
         contents = {name: version and version.content for name, version in self._needs(step, inputs).items()}
+        if step.as_reported:
+            # It need not be the current version, so it is named in a way that does not make this one stale.
+            contents["as_reported"] = contents.pop(slot(step.as_reported, str(self.quarter.shifted(-1))))
         encoder = self.encoder.revision if step.encoder and self.encoder else None
         return {**self.recipes.own(step, self.quarter), "inputs": contents, "encoder": encoder}
 
@@ -118,7 +142,7 @@ class Run:
         folder.mkdir()
         scratch.mkdir()
         study = simulated.with_files(self.study, self.quarter) if step.source else self.study
-        previous = {version.table: self.verified(version) for version in self._previous(step).values() if version}
+        previous = {version.table: version for version in self._previous(step, inputs).values() if version}
         task = Task(
             study=only(study, step.settings),
             quarter=self.quarter,

@@ -92,10 +92,12 @@ def portfolio(task: Task, verdict: Version, **inputs: Version) -> Rows:
     return plan(verdict.frame()["skill"].item(), task.study.portfolio, task.quarter.last_day, **tables)
 
 
-@STEPS.step(previous=("site_scores",))
-def backtest(task: Task, station_moves: Version, stations: Version) -> Rows:
+@STEPS.step(previous=("site_scores", "station_days"), as_reported="site_scores")
+def backtest(task: Task, station_moves: Version, stations: Version, station_days: Version) -> Rows:
+    from petro_pipeline.features.supplied import demand_column, mean_demand
     from petro_pipeline.siting.backtest import backtest
 
     if not (rated := task.previous.get("site_scores")):
         return None
-    return backtest(station_moves.frame(), stations.frame(), rated.frame(), rated.id, task.quarter)
+    actual = mean_demand(station_days.frame(), demand_column(task.previous["station_days"].frame()))
+    return backtest(station_moves.frame(), stations.frame(), actual, rated.frame(), rated.id, task.quarter)

@@ -46,6 +46,8 @@ class Step:
     source: str | None = None
     """The section of the study whose files it reads."""
     previous: tuple[str, ...] = ()
+    as_reported: str | None = None
+    """One of `previous` that is wanted as it stood before this quarter's new stations were known."""
     after: tuple[str, ...] = ()
     """Tables that must be sound first, though nothing of theirs is read."""
     modules: tuple[str, ...] = ()

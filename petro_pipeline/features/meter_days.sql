@@ -11,8 +11,12 @@ WITH readings AS (
     QUALIFY coalesce(energy_kwh, charging_hours) IS NOT NULL
 ),
 spacing AS (
-    SELECT coalesce(quantile_disc(seconds, 0.1), 86400) AS seconds
-    FROM (SELECT epoch(time) - lag(epoch(time)) OVER (PARTITION BY station_id ORDER BY time) AS seconds FROM readings)
+    SELECT station_id, least(quantile_disc(seconds, 0.1), 86400) AS seconds
+    FROM (
+        SELECT station_id, epoch(time) - lag(epoch(time)) OVER (PARTITION BY station_id ORDER BY time) AS seconds
+        FROM readings
+    )
+    GROUP BY station_id
 ),
 peaks AS (
     SELECT station_id, day, max(energy) AS peak_load_kw
@@ -27,14 +31,16 @@ daily AS (
         weighted(charging_fee, coalesce(energy_kwh, charging_hours)) AS charging_fee,
         weighted(service_fee, coalesce(energy_kwh, charging_hours)) AS service_fee,
         if(count(energy_kwh) > 0, count(energy_kwh), count(*)) * any_value(seconds) / 86400 AS coverage
-    FROM readings, spacing
+    FROM readings
+    JOIN spacing USING (station_id)
     GROUP BY station_id, day
 ),
 -- Some exports list every interval, and a gap in them is missing data. Others list only those with use.
 listing AS (
     SELECT
         (SELECT median(coverage) >= 0.9 FROM daily)
-            AND (SELECT seconds < 86400 OR EXISTS (FROM daily WHERE coalesce(energy_kwh, charging_hours) = 0) FROM spacing) AS lists_all,
+            AND ((SELECT min(seconds) < 82800 FROM spacing) OR EXISTS (FROM daily WHERE coalesce(energy_kwh, charging_hours) = 0))
+            AS lists_all,
         (SELECT count(energy_kwh) > 0 FROM daily) AS has_energy,
         (SELECT count(charging_hours) > 0 FROM daily) AS has_hours
 )
@@ -48,6 +54,6 @@ SELECT
 FROM working_days
 LEFT JOIN daily USING (station_id, day)
 LEFT JOIN peaks USING (station_id, day)
+JOIN spacing USING (station_id)
 CROSS JOIN listing
-CROSS JOIN spacing
 WHERE coverage IS NOT NULL OR NOT lists_all;

@@ -17,10 +17,10 @@ def demand_unit(station_days: pd.DataFrame) -> str:
     return "kWh a day" if demand_column(station_days) == "energy_kwh" else "hours a day"
 
 
-def mean_demand(station_days: pd.DataFrame) -> pd.Series:
-    """Each station's mean over its whole days."""
+def mean_demand(station_days: pd.DataFrame, column: str | None = None) -> pd.Series:
+    """Each station's mean over its whole days. `column` asks for another quarter's measure."""
     whole = station_days[~station_days["partial"]]
-    return whole.groupby("station_id")[demand_column(station_days)].mean().dropna()
+    return whole.groupby("station_id")[column or demand_column(station_days)].mean().dropna()
 
 
 def base_features(cell_days: Path, scratch: Path) -> list[str]:

@@ -53,10 +53,8 @@ def cells_of(
     places = pd.concat([stations[["lon", "lat"]], candidates[["lon", "lat"]]], ignore_index=True)
     if stations.empty:
         raise PetroError("The file of [stations] has no rows.")
-    if len(boundary):
-        area = shapely.union_all(shapely.from_wkb(boundary["geometry"]))
-    else:
-        area = area_around(places, margin_m)
+    outlines = shapely.from_wkb(boundary["geometry"].to_numpy(object))
+    area = shapely.union_all(outlines) if len(outlines) else area_around(places, margin_m)
     square_m = area.area * METRES_PER_DEGREE**2 * np.cos(np.radians(area.centroid.y))
     if (count := square_m / grid.cell_m**2) > MAX_CELLS:
         raise PetroError(

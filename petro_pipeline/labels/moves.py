@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from petro_pipeline.features.supplied import mean_demand
+from petro_pipeline.features.supplied import demand_column, mean_demand
 from petro_pipeline.labels.classes import Classes
 
 DRIFT_SHARE = 0.2
@@ -26,7 +26,7 @@ def station_moves(records: pd.DataFrame, classes: Classes, before: pd.DataFrame,
             "class_on_previous": commonest(records, previous.assign(records))
             if _measurable(records, previous)
             else np.nan,
-            "previous_demand": mean_demand(before),
+            "previous_demand": mean_demand(before, demand_column(records)),
             "demand": mean_demand(records),
         }
     )
@@ -41,7 +41,7 @@ def station_moves(records: pd.DataFrame, classes: Classes, before: pd.DataFrame,
 
 
 def class_drift(records: pd.DataFrame, classes: Classes, previous: Classes, previous_quarter: str) -> pd.DataFrame:
-    if _measurable(records, previous) and len(classes.centroids) == len(previous.centroids):
+    if classes.space.features == previous.space.features and len(classes.centroids) == len(previous.centroids):
         share = float(np.mean(classes.assign(records) != previous.assign(records)))
         drifted = share > DRIFT_SHARE
         sentence = f"{share:.0%} of this quarter's records would have another class on {previous_quarter}'s boundaries"

@@ -5,6 +5,7 @@ opened only to add a view or after the lake has moved, and is never replaced, so
 and a user's own tables are safe.
 """
 
+import io
 import json
 from collections.abc import Collection, Iterable
 from datetime import datetime
@@ -102,13 +103,14 @@ def list_versions(store: Store) -> dict[str, str]:
 def declare(store: Store, tables: Iterable[Table]) -> None:
     """A view needs at least one file, so each folder holds an empty one that gives the columns."""
     for table in tables:
+        pq.write_table(table.schema().empty_table(), empty := io.BytesIO())
         for path in (
             Path("current", table.name, "columns.parquet"),
             Path("tables", table.name, "columns", "empty", DATA),
         ):
-            if not (store.folder / path).exists():
+            if not (store.folder / path).exists() or (store.folder / path).read_bytes() != empty.getvalue():
                 with disk.whole(store.folder / path) as draft:
-                    pq.write_table(table.schema().empty_table(), draft)
+                    draft.write_bytes(empty.getvalue())
 
 
 def refresh(store: Store, tables: Collection[str]) -> None:

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 
-from petro_pipeline import disk
 from petro_pipeline.lake.store import Store
 from petro_pipeline.lake.version import Version
 
@@ -27,4 +26,3 @@ def prune(store: Store, versions: list[Version]) -> None:
     """Newest first, each in one move, so that an interrupted prune leaves no version without its inputs."""
     for version in reversed(versions):
         version.folder.rename(store.scratch / f"{version.table}-{version.quarter}-{version.id}")
-    disk.remove(store.checkpoints)

@@ -129,7 +129,7 @@ class Store:
                 for needed, content in version.recipe["inputs"].items():
                     now = currents[needed].content if needed in currents else None
                     # An earlier quarter is taken as it was stored, whether or not it is up to date.
-                    if now != content or (needed in reasons and needed.endswith(version.quarter)):
+                    if "/" in needed and (now != content or (needed in reasons and needed.endswith(version.quarter))):
                         reasons.setdefault(name, f"{needed} {'is stale' if now == content else 'changed'}")
             if len(reasons) == before:
                 return reasons
@@ -152,10 +152,16 @@ class Store:
         """Move a damaged version out of the way, keeping what is left of it."""
         table, quarter, version = folder.parts[-3:]
         self._read.pop(folder, None)
+        if self.manifest["current"].get(slot(table, quarter)) == version:
+            (self.folder / "current" / table / f"{quarter}.parquet").unlink(missing_ok=True)
+            del self.manifest["current"][slot(table, quarter)]
+            self.save_manifest()
         if folder.exists():
-            target = self.folder / "damaged" / f"{table}-{quarter}-{version}-{os.urandom(3).hex()}"
-            target.parent.mkdir(exist_ok=True)
-            folder.rename(target)
+            self.keep_damaged(folder, f"{table}-{quarter}-{version}")
+
+    def keep_damaged(self, folder: Path, name: str) -> None:
+        (self.folder / "damaged").mkdir(exist_ok=True)
+        folder.rename(self.folder / "damaged" / f"{name}-{os.urandom(3).hex()}")
 
     def published_path(self, version: Version) -> Path:
         return self.folder / "current" / version.table / f"{version.quarter}.parquet"

@@ -47,11 +47,13 @@ def write_report(study: Study, quarter: Quarter, inputs: dict[str, Version], fol
     stations = open_by(tables["stations"], quarter.last_day).query("publish")
     stations = stations.assign(demand=stations["station_id"].map(mean_demand(tables["station_days"])))
     moves = tables["station_moves"]
+    private = tables["stations"].query("not publish")["station_id"].tolist()
     render(
         "report.html",
         folder / "report.html",
         **{**tables, "verdict": verdict},
         study=study,
+        private=private,
         quarter=quarter,
         recommends=verdict["skill"] != "none",
         shortlist=sites[(sites["evidence"] == "ok") & ~sites["excluded"]].nsmallest(SHORTLIST, "rank"),

@@ -39,11 +39,13 @@ def leaders(predictions: pd.DataFrame, seed: int) -> list[str]:
         ]
         if level:
             said.append(
-                f"{where} there is no winner: {best} scores highest, {accuracy[best][0]:.1%}, but is within the noise of {_listed(level)}."
+                f"{where} there is no winner: {best} scores highest, {accuracy[best][0]:.1%}, but is within "
+                f"the noise of {_listed(level)}."
             )
         else:
             said.append(
-                f"{where} {best} is best, at {accuracy[best][0]:.1%}, and its lead over every other model is beyond the noise."
+                f"{where} {best} is best, at {accuracy[best][0]:.1%}, and its lead over every other model "
+                "is beyond the noise."
             )
     return said
 
@@ -61,8 +63,10 @@ def why_new_sites(scores: pd.DataFrame) -> str:
     return (
         f"A random forest classes {accuracy['trees', 'shuffled']:.0%} of records rightly on shuffled folds and "
         f"{accuracy['trees', 'new_sites']:.0%} on new sites; PETRoberta, {accuracy['petroberta', 'shuffled']:.0%} and "
-        f"{accuracy['petroberta', 'new_sites']:.0%}. Believe the second figure: shuffled folds let a model see other days of the "
-        "very station that it is tested on, so they reward recognising a station, and a site that you have yet to build has no other days."
+        f"{accuracy['petroberta', 'new_sites']:.0%}. Believe the second figure: shuffled folds let a model "
+        "see other days of the "
+        "very station that it is tested on, so they reward recognising a station, and a site that you have "
+        "yet to build has no other days."
     )
 
 
@@ -75,7 +79,8 @@ def about_k(diagnostics: pd.DataFrame, k: int) -> str:
         "well separated" if curves["silhouette"].max() > 0.5 else "divisions of a continuum rather than separate groups"
     )
     return (
-        f"{said}; the silhouette alone favours {curves['silhouette'].idxmax()} and Davies-Bouldin {curves['davies_bouldin'].idxmin()}. "
+        f"{said}; the silhouette alone favours {curves['silhouette'].idxmax()} and Davies-Bouldin "
+        f"{curves['davies_bouldin'].idxmin()}. "
         f"The best silhouette is {curves['silhouette'].max():.2f}, so the classes are {strength}."
     )
 
@@ -96,7 +101,8 @@ def about_features(ablation: pd.DataFrame, features: list[str]) -> list[str]:
             else "but its interval overlaps another's, so no feature is shown to matter most"
         )
         said.append(
-            f"{where} the single feature that scores highest is {first['features']}, at {first['accuracy']:.1%}, {standing}. "
+            f"{where} the single feature that scores highest is {first['features']}, at "
+            f"{first['accuracy']:.1%}, {standing}. "
             f"Alone it is {_direction(first)} all the features together ({_difference(first)})."
         )
     return said
@@ -105,14 +111,18 @@ def about_features(ablation: pd.DataFrame, features: list[str]) -> list[str]:
 def about_variants(variants: pd.DataFrame, scores: pd.DataFrame) -> list[str]:
     rows = variants.set_index(["variant", "protocol"])
     said = [
-        f"{where} the numbers alone are {_direction(rows.loc['numbers_only', p])} numbers and prompt together ({_difference(rows.loc['numbers_only', p])})."
+        f"{where} the numbers alone are {_direction(rows.loc['numbers_only', p])} numbers and prompt "
+        f"together ({_difference(rows.loc['numbers_only', p])})."
         for p, where in WHERE.items()
     ]
     accuracy, majority = rows["accuracy"], scores.set_index(["model", "protocol"])["accuracy"]["majority"]
     said.append(
-        f"Given nothing but a random number for each station, PETRoberta scores {accuracy['random_number', 'shuffled']:.1%} on shuffled "
-        f"folds and a random forest {accuracy['random_number_trees', 'shuffled']:.1%}, against {majority['shuffled']:.1%} for the largest class. "
-        f"Whatever they gain there is recognition alone: on new sites they score {accuracy['random_number', 'new_sites']:.1%} "
+        "Given nothing but a random number for each station, PETRoberta scores "
+        f"{accuracy['random_number', 'shuffled']:.1%} on shuffled "
+        f"folds and a random forest {accuracy['random_number_trees', 'shuffled']:.1%}, against "
+        f"{majority['shuffled']:.1%} for the largest class. "
+        "Whatever they gain there is recognition alone: on new sites they score "
+        f"{accuracy['random_number', 'new_sites']:.1%} "
         f"and {accuracy['random_number_trees', 'new_sites']:.1%}."
     )
     return said

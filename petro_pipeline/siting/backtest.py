@@ -8,12 +8,16 @@ RATING = ["cell_id", "rank", "class", "demand", "demand_low", "demand_high"]
 
 
 def backtest(
-    moves: pd.DataFrame, stations: pd.DataFrame, ratings: pd.DataFrame, version: str, quarter: Quarter
+    moves: pd.DataFrame,
+    stations: pd.DataFrame,
+    actual: pd.Series,
+    ratings: pd.DataFrame,
+    version: str,
+    quarter: Quarter,
 ) -> pd.DataFrame:
-    """A station that was merely silent last quarter, and says that it opened before, is not new."""
-    opened = moves.loc[moves["move"] == "opened", ["station_id", "class", "demand"]].rename(
-        columns={"demand": "actual"}
-    )
+    """`actual` is in the ratings' unit. A station that was merely silent, and says that it is older, is not new."""
+    opened = moves.loc[moves["move"] == "opened", ["station_id", "class"]]
+    opened["actual"] = opened["station_id"].map(actual)
     older = pd.to_datetime(stations["opened"]) < pd.Timestamp(quarter.shifted(-1).first_day)
     opened = opened.dropna(subset="actual").merge(stations.loc[~older, ["station_id", "cell_id"]], on="station_id")
     tested = opened.merge(ratings[RATING].rename(columns={"class": "rated_class"}), on="cell_id", how="left")

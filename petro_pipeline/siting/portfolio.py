@@ -45,7 +45,7 @@ def _one_by_one(sites: pd.DataFrame, settings: Portfolio, count: int, budget: fl
     cost = sites["cost"].to_numpy() if settings.budget else np.ones(len(sites))
     adds, free = net.copy(), np.ones(len(sites), bool)
     while len(chosen) < count and (free := free & (adds > 0) & (cost <= (budget or np.inf) - cost[chosen].sum())).any():
-        chosen.append(best := int(np.where(free, adds / cost, -np.inf).argmax()))
+        chosen.append(best := int(np.where(free, adds / np.maximum(cost, 1e-9), -np.inf).argmax()))
         metres = np.linalg.norm(at - at[best], axis=1)
         adds -= _pair_loss(metres, net + net[best], settings)
         free &= metres >= settings.min_spacing_m
@@ -90,7 +90,7 @@ def choose(rated: pd.DataFrame, stations: pd.DataFrame, settings: Portfolio) -> 
     if sites.empty:
         return None
     wanted = settings.sites or (
-        min(500, int(settings.budget // sites["cost"].min())) if settings.budget else DEFAULT_SITES
+        int((sites["cost"].nsmallest(500).cumsum() <= settings.budget).sum()) if settings.budget else DEFAULT_SITES
     )
     sites = sites.assign(net=_net_of_existing(sites, stations, settings)).reset_index(drop=True)
 

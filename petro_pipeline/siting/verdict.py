@@ -69,19 +69,21 @@ def _against_average(lift: float) -> str:
     return f"{abs(lift - 1):.0%} {'better' if lift >= 1 else 'worse'} than the average"
 
 
-def _sentence(row: dict[str, Any]) -> str:
+def _sentence(row: dict[str, Any], sized: bool) -> str:
     opening = {
         "useful": "The ranking is useful for choosing sites.",
         "weak": "The ranking beats chance, but weakly: use it to shorten a list, not to choose a site.",
         "none": "The ranking cannot be told from chance on this data, so nothing here is a recommendation.",
     }[row["skill"]]
+    overall, districts = (
+        f"{row[name]:.2f} (95% interval {row[f'{name}_low']:.2f} to {row[f'{name}_high']:.2f})"
+        for name in ("rank_correlation", "district_rank_correlation")
+    )
     return (
-        f"{opening} With each of {row['stations']:,} stations hidden in turn, the rank correlation between estimate "
-        f"and real demand was {row['rank_correlation']:.2f} (95% interval {row['rank_correlation_low']:.2f} to "
-        f"{row['rank_correlation_high']:.2f}), and the tenth rated highest did {_against_average(row['top_tenth_lift'])}. "
-        f"With whole districts hidden it was {row['district_rank_correlation']:.2f} "
-        f"({row['district_rank_correlation_low']:.2f} to {row['district_rank_correlation_high']:.2f}), and the top tenth "
-        f"did {_against_average(row['district_top_tenth_lift'])}."
+        f"{opening} With {row['stations']:,} stations hidden a group at a time, the rank correlation between "
+        f"estimate and real demand{', allowing for size,' * sized} was {overall}, and the tenth "
+        f"rated highest did {_against_average(row['top_tenth_lift'])}. With whole districts hidden it was "
+        f"{districts}, and the top tenth did {_against_average(row['district_top_tenth_lift'])}."
     )
 
 
@@ -100,7 +102,9 @@ def judge(holdout: pd.DataFrame, unit: str, seed: int, simulated: bool) -> pd.Da
         "skill": skill_of(row["rank_correlation_low"]),
         "district_skill": skill_of(row["district_rank_correlation_low"]),
     }
-    return pd.DataFrame([row | {"sentence": "Simulated data. " * simulated + _sentence(row)}])
+    return pd.DataFrame(
+        [row | {"sentence": "Simulated data. " * simulated + _sentence(row, bool((cells["size_factor"] != 1).any()))}]
+    )
 
 
 def weigh_parts(holdout: pd.DataFrame, folder: Path, seed: int) -> pd.DataFrame:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 import pandas as pd
+import pyarrow.parquet as pq
 
 from petro_pipeline.errors import PetroError
 from petro_pipeline.geo.area import cells_of
@@ -72,6 +73,9 @@ def check(study: Study, folder: Path) -> Checked:
             checked.problems.append(str(error))
             write_rows(TABLES[name], None, "all", path)
     checked.problems += sources_apart(checked.tables)
+    named = [name for name in DEMAND_SOURCES if getattr(study, name)]
+    if named and not checked.problems and not any(pq.read_metadata(checked.tables[name]).num_rows for name in named):
+        checked.problems.append(f"[{named[0]}] has no row that can be used.")
     if stations is not None:
         boundary, candidates = (pd.read_parquet(checked.tables[name]) for name in ("boundary", "candidates"))
         try:

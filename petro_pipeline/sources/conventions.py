@@ -31,6 +31,9 @@ def order_in(sheet: Sheet, time_columns: Sequence[list[int]], label: str) -> str
 
 def settle_order(example: str, own: str | None, others: Callable[[], set[str]], section: str, label: str) -> str:
     orders = {own} if own else others()
+    if not orders and "." in example:
+        # Where dates are written with dots, the day comes first.
+        return "dmy"
     if len(orders) != 1:
         raise PetroError(
             f"In {label}, day and month cannot be told apart in dates such as {example}. "
@@ -45,12 +48,11 @@ def settle_decimal(example: str, sheet: Sheet, tries: Iterable[Sequence[int]], s
         for batch in sheet.read(positions):
             if mark := numbers.decimal_mark_in(pa.concat_arrays([numbers.as_text(c) for c in batch.columns])):
                 return mark
-    if "." in example:
-        return "."
-    if sheet.delimiter == ";":
-        return ","
+    # Semicolons go with decimal commas, and then a point may mark thousands.
+    if (mark := example[-4]) == ("," if sheet.delimiter == ";" else "."):
+        return mark
     raise PetroError(
-        f"In {label}, {example} could be a little over {example.split(',')[0]} or {example.replace(',', '')}. "
+        f"In {label}, {example} could be a little over {example[:-4]} or {example.replace(mark, '')}. "
         f'Set decimal = "," or "." under [{section}].'
     )
 

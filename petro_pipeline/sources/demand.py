@@ -71,6 +71,12 @@ def read_meters(intake: Intake, stations: pd.DataFrame | None) -> Iterator[pa.Re
                 'Name it with columns = { energy_kwh = "..." }.'
             )
         run_script(database, HERE / "meters.sql", **intake.bounds)
+        days = database.sql("SELECT DISTINCT day FROM activity ORDER BY day").df()["day"]
+        if len(days) > 2 and (apart := days.diff().min().days) >= 7:
+            raise PetroError(
+                f"The readings of [meters] are {apart} or more days apart, so they cannot give daily features. "
+                "Give readings at least daily, or a period's sums as [totals]."
+            )
         intake.account(database, "meters", reader.labels)
         intake.save(ACTIVITY, database.sql("FROM activity ORDER BY ALL").to_arrow_table())
         yield from database.sql("FROM meters ORDER BY station_id, time").to_arrow_reader(BATCH_ROWS)
@@ -96,10 +102,10 @@ def read_totals(intake: Intake, stations: pd.DataFrame | None) -> Rows:
         other_quarter=pd.Series(intake.quarter not in (None, Quarter.of(totals.last_day)), rows.index),
         unknown_station=known.isna(),
         empty=values.isna().all(axis=1),
-        bad_value=~(np.isfinite(values) & (values >= 0)).all(axis=1),
+        bad_value=values[measures[:1]].isna().any(axis=1) | (np.isinf(values) | (values < 0)).any(axis=1),
         duplicate=rows.duplicated(["station_id", *measures]) & (values > 0).any(axis=1),
     )
     # A station on several different rows is one row for each of its chargers.
     kept = intake.kept("totals", reader.labels, rows).sort_values(["station_id", *measures])
-    summed = kept.groupby("station_id", as_index=False)[measures].sum()
+    summed = kept.groupby("station_id", as_index=False)[measures].sum(min_count=1)
     return summed.assign(first_day=totals.first_day, last_day=totals.last_day)

@@ -11,7 +11,7 @@ from pathlib import Path
 from petro_pipeline.errors import PetroError
 from petro_pipeline.sources import conventions, names
 from petro_pipeline.sources.formats import SUFFIXES, suffix_of
-from petro_pipeline.sources.recognition import SECTIONS, Sample, sample
+from petro_pipeline.sources.recognition import SECTIONS, Sample, samples_of
 
 MARK = "# QUESTION: "
 CHINA = (73, 135, 18, 54)
@@ -47,7 +47,7 @@ class Draft:
     def paths(self, samples: list[Sample]) -> str:
         """A glob where one matches just these files, so that next quarter's are found too."""
         self.used |= {each.path for each in samples}
-        relative = sorted(self._relative(each.path) for each in samples)
+        relative = sorted({self._relative(each.path) for each in samples})
         start = re.sub(r"\d[^/]*$", "", os.path.commonprefix(relative))
         pattern = f"{glob.escape(start)}*{samples[0].path.suffix}"
         if len(relative) > 1 and sorted(glob.glob(pattern, root_dir=self.base)) == relative:
@@ -158,11 +158,16 @@ def _fill(draft: Draft, found: dict[str | None, list[Sample]]) -> None:
     outlines = [each for each in outlines if not each.named("pop|census|人口")]
     draft.lines += ["", "[grid]", "cell_m = 500"]
     if outlines:
-        draft.lines.append(
-            f"boundary = {draft.paths(outlines[:1])}  # The area to rate. Delete this if the polygons are something else."
-        )
+        draft.lines += _comment("The area to rate. Delete the next line if these polygons are something else.")
+        draft.lines.append(f"boundary = {draft.paths(outlines[:1])}")
     if stations:
-        same_kind = [each for each in stations if each.sheet.header == stations[0].sheet.header]
+        for used in [*found["sessions"], *found["wide"], *found["meters"], *found["totals"]][:1]:
+            stations[0].match_ids(used)
+        same_kind = [
+            each
+            for each in stations
+            if {*map(names.plain, each.sheet.header)} == {*map(names.plain, stations[0].sheet.header)}
+        ]
         draft.section("stations", same_kind, without=("power_kw",) if stations[0].role == "sessions" else ())
     else:
         draft.lines += [
@@ -171,8 +176,7 @@ def _fill(draft: Draft, found: dict[str | None, list[Sample]]) -> None:
         ]
         draft.lines += ["# [stations]", '# path = "stations.csv"']
     if found["sessions"]:
-        # A vehicle's id serves only to link sessions to traces.
-        draft.section("sessions", found["sessions"], without=() if found["traces"] else ("vehicle_id",))
+        draft.section("sessions", found["sessions"])
     if found["wide"]:
         draft.wide_meters(found["wide"])
     elif found["meters"]:
@@ -208,11 +212,11 @@ def write_draft(folder: Path, target: Path) -> list[tuple[int, str]]:
     notes = {path: "not a format that is read" for path in paths if suffix_of(path) in (".xls", ".ods", ".kml", ".gpx")}
     for path in (path for path in paths if suffix_of(path) in SUFFIXES):
         try:
-            each = sample(path)
-            found[each.role if each else None] += [each] if each else []
-            notes[path] = (
-                f"it looks like {each.role}, but another file was preferred" if each and each.role else "not recognised"
-            )
+            notes[path] = "not recognised"
+            for each in samples_of(path):
+                found[each.role].append(each)
+                if each.role:
+                    notes[path] = f"it looks like {each.role}, but another file was preferred"
         except PetroError as error:
             notes[path] = str(error).rstrip(".")
     if not any(samples for role, samples in found.items() if role):

@@ -55,7 +55,8 @@ def _coverage(source: str, days: list[date]) -> Iterator[Finding]:
     if len(gaps) >= 4 and len(fewer := _gaps(swapped)) <= len(gaps) / 3:
         message = (
             f"Day and month look swapped in [{source}] wherever the day is 12 or less: exchanging them would leave "
-            f"{len(fewer)} gaps instead of {len(gaps)}. They were read as written, so those rows are on the wrong days, and "
+            f"{len(fewer)} gaps instead of {len(gaps)}. They were read as written, so those rows are on the "
+            "wrong days, and "
             "sessions that cross midnight seem to last a month or to end before they start. Ask for a corrected export."
         )
         yield "warning", "dates", message
@@ -128,7 +129,8 @@ def inspect(tables: dict[str, Path], timezone: str, scratch: Path) -> pd.DataFra
         if (path := tables[source].with_name(ACTIVITY)).exists():
             found += _coverage(source, sorted(set(pd.read_parquet(path).query("rows > 0")["day"])))
     with connect(scratch, tables, timezone=timezone) as database:
-        traced = "SELECT DISTINCT to_timestamp(slot * 900)::DATE FROM (SELECT DISTINCT epoch_us(time) // 900000000 AS slot FROM traces)"
+        slots = "SELECT DISTINCT epoch_us(time) // 900000000 AS slot FROM traces"
+        traced = f"SELECT DISTINCT to_timestamp(slot * 900)::DATE FROM ({slots})"
         found += _coverage("traces", [day for (day,) in database.sql(traced).fetchall()])
         for first, last in database.sql("SELECT DISTINCT first_day, last_day FROM totals").fetchall():
             found.append(("note", "days", f"[totals] covers {first} to {last}, as one record for each station."))

@@ -27,7 +27,7 @@ SYNONYMS = {
     "sessions": "sessions, session_count, number_of_sessions, 充电次数, 订单数",
     "session_id": "session_id, transaction_id, plug_in_event_id, charging_event, cdr_id, order_id, session, "
     "订单号, 订单编号, 充电订单号, 流水号",
-    "port_id": "port_id, port_number, evse_uid, evse_id, charger_id, connector_id, connector, port, "
+    "port_id": "port_id, port_number, evse_uid, evse_id, charger_id, connector_id, connector, port, meter_id, "
     "充电枪编号, 枪编号, 枪号, 充电桩编号, 桩编号",
     "vehicle_id": "vehicle_id, vin, vehicle, car_id, car, vehicle_num, plate, licence_plate, license_plate, "
     "device_id, taxi_id, user_id, driver_id, 车辆编号, 车辆id, 车架号, 车牌号, 车牌, vin码, 车辆vin, 用户id",
@@ -35,7 +35,8 @@ SYNONYMS = {
     "service_fee": "service_fee, 服务费, 充电服务费, 服务费元",
     "wait_min": "wait_min",
     "distance_km": "distance_km",
-    "time": "time, timestamp, datetime, date_time, gps_time, recorded_at, 时间, 数据时间, 采集时间, 定位时间",
+    "time": "time, timestamp, datetime, date_time, gps_time, recorded_at, 时间, 数据时间, 采集时间, 定位时间, "
+    "date, 日期",
     "soc": "soc, state_of_charge, soc_percent, soc_pct, battery_level, 剩余电量, 荷电状态, 电池电量",
     "category": "category, type, amenity, fclass, kind, poi_type, 类别, 类型, 大类",
     "cost": "cost, build_cost, capex, 成本, 投资, 造价",
@@ -45,7 +46,10 @@ UNIT_WORDS = {
     "seconds": r"\b(s|secs?|seconds?)\b|秒",
     "minutes": r"\b(mins?|minutes?)\b|分",
     "hours": r"\b(h|hrs?|hours?)\b|小时",
-    "Wh": r"(?<!\bk )\bwh\b|(?<!千)瓦时",
+    "MWh": r"\bm ?wh\b|兆瓦时",
+    "UTC": r"\b(utc|gmt)\b(?! ?[+-])",
+    "mm:ss": r"(?<![h:m])mm?:ss",
+    "Wh": r"(?<!\bk )(?<![a-z])wh\b|(?<!千)瓦时",
     "W": r"(?<!\bk )\b(w|watts?)\b",
 }
 

@@ -27,6 +27,8 @@ def _only_decimal(mark: str) -> str:
 
 def as_text(column: pa.Array) -> pa.Array:
     """Trimmed text. A whole number that was stored as a float loses its ".0"."""
+    if pa.types.is_nested(column.type):
+        column = pa.array([";".join(map(str, each)) if each else None for each in column.to_pylist()], pa.string())
     if pa.types.is_floating(column.type):
         whole = pc.and_(pc.equal(pc.floor(column), column), pc.less(pc.abs(column), 2.0**53))
         digits = pc.if_else(whole, column, None).cast(pa.int64()).cast(pa.string())
@@ -37,6 +39,7 @@ def as_text(column: pa.Array) -> pa.Array:
 
 
 def _bare(text: pa.Array) -> pa.Array:
+    text = pc.utf8_normalize(text, "NFKC")
     text = pc.if_else(pc.is_in(pc.utf8_lower(text), NO_VALUE), None, text)
     return pc.replace_substring_regex(pc.replace_substring(text, "−", "-"), DECORATION, "")
 

@@ -16,7 +16,7 @@ def _read_places(intake: Intake, section: str, source: Source, key: str) -> pd.D
     reader = intake.reader(section, source)
     rows = reader.table().to_pandas()
     for name in rows.columns.intersection(["ports", "power_kw", "cost"]):
-        rows[name] = rows[name].where(np.isfinite(rows[name]) & (rows[name] > 0))
+        rows[name] = rows[name].where(np.isfinite(rows[name]) & (rows[name] >= 0 if name == "cost" else rows[name] > 0))
     rows["outcome"] = judge(rows, missing_id=rows[key].isna(), bad_position=rows["lon"].isna())
 
     # A place stands where most of its rows put it, so neither row order nor one slip moves it.

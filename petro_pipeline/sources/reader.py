@@ -23,6 +23,7 @@ from petro_pipeline.sources.positions import PositionReader
 NUMERIC = ("number", "energy", "power", "soc")
 TYPES = {"text": pa.string(), "time": times.INSTANT, "vehicle": pa.uint64(), "geometry": pa.binary()}
 SECONDS = {"seconds": 1, "minutes": 60, "hours": 3600}
+THOUSANDS = {"MWh": 0.001, "Wh": 1000.0, "W": 1000.0}
 ROUNDED_ID = r"^\d(\.\d+)?[eE]\+\d\d$"
 
 
@@ -94,7 +95,7 @@ class Reader:
             if lacking:
                 name = lacking[0]
                 error = missing_column(self.section, where, name, self.mapping.get(name, name), sheet.header)
-                refusals.append((len(lacking), error))
+                refusals.append((len(lacking), error, {*map(names.plain, sheet.header)} - {""}))
                 continue
             if "end" in columns:
                 columns.pop("duration", None)
@@ -105,6 +106,10 @@ class Reader:
             found.append(Opened(sheet, path, where, columns))
         if refusals and not found:
             raise min(refusals, key=lambda refusal: refusal[0])[1]
+        for _, error, header in refusals:
+            # Much the same header means more of the same data, which must not be passed over in silence.
+            if len(header & {*map(names.plain, found[0].sheet.header)}) > 0.7 * len(found[0].sheet.header):
+                raise PetroError(f'{error} Or choose one sheet, with sheet = "...".')
         return found
 
     def all_opened(self) -> Iterator[Opened]:
@@ -126,10 +131,15 @@ class Reader:
                     if "lon" in typed:
                         typed |= positions.convert(typed)
                     if self.section == "traces" and "vehicle_id" not in typed:
-                        stem = pa.array([opened.path.name.partition(".")[0]])
+                        stem = pa.array([self._vehicle_of(opened.path)])
                         typed["vehicle_id"] = pa.repeat(pseudonyms.pseudonymize(stem, self.key)[0], len(batch.lines))
                     yield self.assemble(typed, batch)
             positions.finish()
+
+    def _vehicle_of(self, path: Path) -> str:
+        """The file's name, or its folder's where every file has the same."""
+        named_alike = len(self.paths) > 1 and all(other.name == path.name for other in self.paths)
+        return path.parent.name if named_alike else path.name.partition(".")[0]
 
     def table(self) -> pa.Table:
         return pa.Table.from_batches(self.batches(), self.schema)
@@ -149,8 +159,8 @@ class Reader:
         for name, parts in given.items():
             kind = self.kinds[name]
             if kind == "time":
-                order = partial(self._date_order, opened)
-                read = partial(times.as_instants, times.joined(parts), self.timezone, self.source.date_order, order)
+                order, zone = partial(self._date_order, opened), self._zone(opened, name)
+                read = partial(times.as_instants, times.joined(parts), zone, self.source.date_order, order)
                 typed[name] = read()
                 if f"later_{name}" in self.schema.names:
                     typed[f"later_{name}"] = read(repeat="latest")
@@ -163,7 +173,20 @@ class Reader:
                 typed[name] = self._seconds(opened, name, parts[0])
             else:
                 typed[name] = self._quantity(opened, name, parts[0])
+        if len(given.get("end", ())) > 1 and opened.columns["end"][0] == opened.columns["start"][0]:
+            # One date serves both times, so an earlier end is on the next day.
+            for name in ("end", "later_end"):
+                late = times.next_day(typed[name], self._zone(opened, "end"))
+                typed[name] = pc.if_else(pc.less(typed[name], typed["start"]), late, typed[name])
         return typed
+
+    def _zone(self, opened: Opened, name: str) -> str:
+        headings = " ".join(opened.sheet.header[n] for n in opened.columns[name])
+        return "UTC" if names.unit_in(headings, "UTC") and not self.source.timezone else self.timezone
+
+    def _heading(self, opened: Opened, name: str) -> str:
+        """Where a column's unit may be written."""
+        return opened.sheet.header[opened.columns[name][0]]
 
     def _text(self, opened: Opened, name: str, parts: list[pa.Array]) -> pa.Array:
         texts = [numbers.as_text(part) for part in parts]
@@ -193,10 +216,9 @@ class Reader:
 
     def _quantity(self, opened: Opened, name: str, column: pa.Array) -> pa.Array:
         values, kind = self._numbers(opened, name, column), self.kinds[name]
-        heading = opened.sheet.header[opened.columns[name][0]]
         unit = getattr(self.source, f"{kind}_unit", None)
-        if kind in ("energy", "power") and (unit or names.unit_in(heading, "Wh", "W")) in ("Wh", "W"):
-            return pc.divide(values, 1000.0)
+        if kind in ("energy", "power") and (unit := unit or names.unit_in(self._heading(opened, name), *THOUSANDS)):
+            return pc.divide(values, THOUSANDS.get(unit, 1.0))
         if kind == "soc":
             if "soc_unit" not in opened.settled:
                 fraction = not unit and conventions.soc_is_fraction(opened.sheet, opened.columns[name])
@@ -207,10 +229,10 @@ class Reader:
         return values
 
     def _seconds(self, opened: Opened, name: str, column: pa.Array) -> pa.Array:
-        seconds = times.spelled_seconds(column)
+        heading = self._heading(opened, name)
+        seconds = times.spelled_seconds(column, minutes_first=bool(names.unit_in(heading, "mm:ss")))
         if not pa.types.is_duration(column.type):
             bare = self._numbers(opened, name, column).to_numpy(zero_copy_only=False)
-            heading = opened.sheet.header[opened.columns[name][0]]
             unit = getattr(self.source, "duration_unit", None) or names.unit_in(heading, *SECONDS)
             if not unit and (bare > 0).any():
                 raise PetroError(

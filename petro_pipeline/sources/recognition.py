@@ -20,15 +20,15 @@ SECTIONS: dict[str, type[source_settings.Source]] = {
 }
 EVERY_NAME = [synonym for ours in names.SYNONYMS for synonym in names.synonyms(ours)]
 DATE_COLUMNS = {
-    "start": ("startdate", "开始日期"),
-    "end": ("enddate", "结束日期"),
+    "start": ("startdate", "开始日期", "date", "日期"),
+    "end": ("enddate", "结束日期", "date", "日期"),
     "time": ("date", "day", "日期"),
 }
 WIDE_MEASURES = {
-    "service_fee": r"s_?price|service|服务",
+    "service_fee": r"(?<![a-z])s_?price|service|服务",
     "charging_fee": r"price|tariff|fee|电价|电费",
+    "energy_kwh": r"volume|energy|watt|(?<![a-z])k?wh(?![a-z])|电量",
     "charging_hours": r"duration|hours|时长",
-    "energy_kwh": r"volume|energy|kwh|电量",
 }
 
 
@@ -41,6 +41,7 @@ class Sample:
     path: Path
     sheet: Sheet
     rows: pd.DataFrame = field(init=False)
+    station_column: str | None = None
 
     def __post_init__(self) -> None:
         header = self.sheet.header
@@ -65,7 +66,11 @@ class Sample:
         return parsed.to_pandas()
 
     def _find(self, wanted: list[str] | tuple[str, ...]) -> str | None:
-        usable = {names.plain(column): column for column in self.rows if self.rows[column].notna().any()}
+        usable = {
+            re.sub("(utc|local)$", "", names.plain(column)): column
+            for column in self.rows
+            if self.rows[column].notna().any()
+        }
         return next((usable[name] for name in wanted if name in usable), None)
 
     def _time(self, ours: str, column: str) -> str | list[str]:
@@ -84,6 +89,8 @@ class Sample:
         key = {"stations": "station_id", "candidates": "candidate_id", "traces": "vehicle_id"}.get(section)
         if key and key not in found and (column := self._find(["id", "编号"])):
             found[key] = column
+        if self.station_column:
+            found["station_id"] = self.station_column
         if "end" in found:
             found.pop("duration", None)
         # An outlet's number tells ports apart only together with its charge point.
@@ -143,24 +150,33 @@ class Sample:
     def wide_measure(self) -> str | None:
         return next((measure for measure, pattern in WIDE_MEASURES.items() if self.named(pattern)), None)
 
+    def match_ids(self, used: "Sample") -> None:
+        """Take as the stations' id the column that best matches the ids in a file of their use."""
+        column = used.columns("totals").get("station_id")
+        ids = set(used.sheet.header if used.is_wide else used.values(str(column)) if column else ())
+        matches = {name: len(ids & set(self.values(name))) for name in self.rows}
+        own = str(self.columns("stations").get("station_id"))
+        if matches and matches[best := max(matches, key=matches.__getitem__)] > 2 * matches.get(own, 0):
+            self.station_column = best
+
     def number_columns(self) -> list[str]:
         known = {str(column) for column in self.columns("stations").values()}
         return [c for c in self.rows if c and c not in known and len(self.values(c)) and self.numeric(c).notna().all()]
 
     def has_ambiguous_dates(self, column: str) -> bool:
         days = self.values(column).str.split(r"[ T]", n=1, regex=True).str[0].unique()
-        return any("" not in (found := times.readings(day)) and len({*found.values()} - {None}) > 1 for day in days)
+        return any(
+            "." not in day and "" not in (found := times.readings(day)) and len({*found.values()} - {None}) > 1
+            for day in days
+        )
 
 
-def sample(path: Path) -> Sample | None:
-    """The file's sheet that we know most columns of."""
+def samples_of(path: Path) -> list[Sample]:
+    """One for each sheet or layer."""
     with naming(path.name):
         if suffix_of(path) == ".pbf":
-            return Sample(path, Sheet([], lambda take: iter(())))
-        known = set(EVERY_NAME)
+            return [Sample(path, Sheet([], lambda take: iter(())))]
         sheets = open_sheets(path, None, EVERY_NAME)
-        if not any(names.plain(name) in known for sheet in sheets for name in sheet.header[1:]):
+        if not any(names.plain(name) in EVERY_NAME for sheet in sheets for name in sheet.header[1:]):
             sheets = open_sheets(path)
-        sheets = [sheet for sheet in sheets if any(sheet.header)]
-        best = max(sheets, key=lambda sheet: len(known & {*map(names.plain, sheet.header)}), default=None)
-        return Sample(path, best) if best else None
+        return [Sample(path, sheet) for sheet in sheets if any(sheet.header)]

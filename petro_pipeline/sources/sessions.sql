@@ -59,6 +59,28 @@ SELECT
     list_contains($adjoining::INTEGER[], file) AS adjoining
 FROM tested;
 
+-- Two exports of one session can differ in their columns, or in whether they keep the seconds. Rows of
+-- different files that agree to the minute and in energy are the same, unless an id tells them apart.
+UPDATE verdicts SET verdict = 'duplicate'
+WHERE rowid IN (
+    WITH candidates AS (
+        SELECT
+            rowid AS position, file, session_id, port_id, vehicle_id,
+            (station_id, epoch_us(start) // 60000000, epoch_us("end") // 60000000, round(energy_kwh, 2)) AS likeness,
+            count(*) OVER (PARTITION BY likeness, file) AS in_file
+        FROM verdicts
+        WHERE verdict = 'kept' AND (SELECT max(file) > 0 FROM verdicts)
+    ),
+    shared AS (
+        SELECT likeness, arg_max(file, (in_file, session_id IS NOT NULL, file)) AS fullest
+        FROM candidates
+        GROUP BY likeness
+        HAVING min(file) < max(file)
+            AND greatest(count(DISTINCT session_id), count(DISTINCT port_id), count(DISTINCT vehicle_id)) <= max(in_file)
+    )
+    SELECT position FROM candidates JOIN shared USING (likeness) WHERE file <> fullest
+);
+
 -- An adjoining quarter's file is searched only for rows that touch this quarter.
 CREATE TEMP VIEW judged AS
 SELECT file, line, station_id, energy_kwh, CASE WHEN elsewhen THEN 'other_quarter' ELSE verdict END AS outcome

@@ -25,7 +25,13 @@ PARTS = (
     r"(?::(?P<second>[0-5]\d(?:[.,]\d+)?))?[\s\p{Z}]*(?:(?P<half>[ap])\.?m\.?)?\s*"
     r"(?P<zone>(?:UTC|GMT)?\s*[+-]\d\d?(?::?\d\d)?|[A-Z]{1,5})?)?$"
 )
-COMPACT = r"^(20\d\d)([01]\d)([0-3]\d)[T ]?(\d\d)(\d\d)(\d\d)((?:\.\d+)?(?:Z|[+-][\d:]+)?)$"
+RESPELLINGS = {
+    r"^(20\d\d)([01]\d)([0-3]\d)[T ]?(\d\d)(\d\d)(\d\d)((?:\.\d+)?(?:Z|[+-][\d:]+)?)$": r"\1-\2-\3 \4:\5:\6\7",
+    r"^(20\d\d)([01]\d)([0-3]\d)[T ]?(\d\d)(\d\d)$": r"\1-\2-\3 \4:\5",
+    r"(\d)时(\d\d)分(\d\d)秒": r"\1:\2:\3",
+    r"(\d)时(\d\d)分": r"\1:\2",
+    r"(?i) (\d\d?) ?([ap]m)$": r" \1:00 \2",
+}
 YEAR_FIRST = re.compile(r"(\d{4})\s*[-/.年]\s*(\d\d?)\s*[-/.月]\s*(\d\d?)日?|(\d{4})(\d\d)(\d\d)")
 YEAR_LAST = re.compile(r"(\d\d?)([-/.]) ?(\d\d?)\2 ?(\d{4}|\d\d)\.?")
 
@@ -38,17 +44,15 @@ def _day(year: int, month: int, day: int) -> date | None:
     return found if EARLIEST.year <= found.year < LATEST.year else None
 
 
-def readings(text: str) -> dict[str, date | None]:
+def readings(text: str, order: str | None = None) -> dict[str, date | None]:
     """The day that a date means under each order that it could be in; "" where its order is plain."""
     if match := YEAR_FIRST.fullmatch(text):
         return {"": _day(*(int(part) for part in match.groups() if part))}
     if match := YEAR_LAST.fullmatch(text):
         first, mark, second, last = int(match[1]), match[2], int(match[3]), int(match[4])
-        if mark == "." and second <= 12:
-            # Wherever dates are written with dots, the day comes first.
-            return {"": _day(last, second, first), "mdy": _day(last, first, second)}
         orders = {"dmy": _day(last, second, first), "mdy": _day(last, first, second)}
-        return orders | ({"ymd": _day(first, second, last)} if mark == "-" and last < 100 else {})
+        year_first = last < 100 and (mark == "-" or order == "ymd")
+        return orders | ({"ymd": _day(first, second, last)} if year_first else {})
     if re.search("[a-zA-Z]{3}", text) and len(re.findall(r"\d+", text)) == 2:
         with suppress(ValueError, OverflowError):
             named = dateutil.parser.parse(text, dayfirst=True, ignoretz=True)
@@ -69,7 +73,10 @@ def joined(columns: Sequence[pa.Array]) -> pa.Array:
 
 
 def _parts(column: pa.Array) -> pa.StructArray:
-    text = pc.replace_substring_regex(as_text(column), COMPACT, r"\1-\2-\3 \4:\5:\6\7")
+    text = pc.utf8_normalize(as_text(column), "NFKC")
+    if pc.any(pc.match_substring_regex(text, "|".join(RESPELLINGS))).as_py():
+        for pattern, usual in RESPELLINGS.items():
+            text = pc.replace_substring_regex(text, pattern, usual)
     return pc.extract_regex(text, PARTS)
 
 
@@ -112,7 +119,7 @@ def _from_text(
     column: pa.Array, timezone: str, order: str | None, settle: Callable[[str], str]
 ) -> tuple[np.ndarray, np.ndarray]:
     def midnight(text: str) -> float:
-        days = readings(text)
+        days = readings(text, order)
         possible = {day for day in days.values() if day}
         if order in days or "" in days:
             day = days[order if order in days else ""]
@@ -176,8 +183,8 @@ def as_instants(
     value = np.array([0.0])
     with suppress(pa.ArrowInvalid, pa.ArrowNotImplementedError):
         value = column.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
-    # Below a billion, or from 2e13 to 3e13, digits are more likely to spell a date: 20230713103000.
-    if ((value > 1e9) & ((value < 2e13) | (value > 3e13))).all():
+    # Below a billion, or starting with a 2, digits are more likely to spell a date: 20230713103000.
+    if (value > 1e9).all() and (value / 10 ** np.floor(np.log10(value)) < 2).all():
         micros, offset = _from_number(value)
     else:
         micros, offset = _from_text(column, timezone, order, settle)
@@ -185,12 +192,20 @@ def as_instants(
     return pc.coalesce(local, _stamps(micros - offset * SECOND, INSTANT))
 
 
-def spelled_seconds(column: pa.Array) -> np.ndarray:
+def next_day(instants: pa.Array, timezone: str) -> pa.Array:
+    """The same time on the clock, a day later."""
+    local = pc.add(pc.local_timestamp(instants.cast(pa.timestamp("us", timezone))), pa.scalar(timedelta(days=1)))
+    return pc.assume_timezone(local, timezone, ambiguous="earliest", nonexistent="latest").cast(INSTANT)
+
+
+def spelled_seconds(column: pa.Array, *, minutes_first: bool = False) -> np.ndarray:
     """Seconds from 1:30:00, 1:30, 90 min, 1h 30m or PT1H30M. NaN for a bare number, which needs a unit."""
 
     def seconds(text: str) -> float:
         if match := re.fullmatch(r"(\d+):([0-5]?\d)(?::([0-5]?\d(?:\.\d+)?))?", text):
-            return int(match[1]) * 3600 + int(match[2]) * 60 + float(match[3] or 0)
+            total = int(match[1]) * 3600 + int(match[2]) * 60 + float(match[3] or 0)
+            return total / 60 if minutes_first and not match[3] else total
+        text = re.sub(r"(\dh ?\d\d)$", r"\1min", re.sub(r"(min|sec|hr)s", r"\1", text))
         for chinese, unit in (("小时", "h"), ("时", "h"), ("分钟", "min"), ("分", "min"), ("秒", "s")):
             text = text.replace(chinese, unit)
         with suppress(ValueError, OverflowError):

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from petro_pipeline.errors import PetroError
 from petro_pipeline.quarters import Quarter
@@ -11,11 +12,12 @@ from petro_pipeline.source_settings import MEASURES, Meters
 from petro_pipeline.sources import files
 from petro_pipeline.sources.formats import naming
 from petro_pipeline.sources.formats.sheet import Batch
-from petro_pipeline.sources.names import plain
+from petro_pipeline.sources.names import plain, synonyms
+from petro_pipeline.sources.numbers import as_text
 from petro_pipeline.sources.reader import Opened, Reader
 from petro_pipeline.study import Study
 
-DATE_AND_TIME = (["date", "time"], ["日期", "时间"])
+TIME_OF_DAY = r"^\d\d?:\d\d"
 
 
 class WideReader(Reader):
@@ -25,11 +27,19 @@ class WideReader(Reader):
         super().__init__("meters", meters, study.timezone, [path for _, path in found])
         self.measures = [measure for measure, _ in found]
 
+    def _heading(self, opened: Opened, name: str) -> str:
+        return opened.path.name
+
     def all_opened(self) -> Iterator[Opened]:
         for measure, path, label in zip(self.measures, self.paths, files.labels(self.paths), strict=True):
             sheets = self.sheets_of(path, label, [])
             for sheet in sheets:
-                timed = [0, 1] if [plain(name) for name in sheet.header[:2]] in DATE_AND_TIME else [0]
+                names = [plain(name) for name in sheet.header]
+                timed = [n for n, name in enumerate(names) if name in synonyms("time")][:1] or [0]
+                with naming(label):
+                    first = next(iter(sheet.read([1])), None) if len(names) > 2 else None
+                if first and pc.any(pc.match_substring_regex(as_text(first.columns[0]), TIME_OF_DAY)).as_py():
+                    timed = [0, 1]
                 stations = [n for n, name in enumerate(sheet.header) if name and n not in timed]
                 where = f"{label}, sheet {sheet.name}" if len(sheets) > 1 else label
                 if stations:

@@ -71,7 +71,10 @@ def test_four_simulated_quarters_on_the_schedule(configured, tiny_encoder):
         (quarter, 3) for quarter in later
     ]
     assert configured.sql("SELECT quarter FROM class_drift ORDER BY 1") == [(quarter,) for quarter in later]
-    stored = "SELECT count(*) FROM backtest b JOIN history.site_scores s ON s.version = rated_version AND s.cell_id = b.cell_id AND s.demand = b.demand AND s.quarter < b.quarter"
+    stored = (
+        "SELECT count(*) FROM backtest b JOIN history.site_scores s ON s.version = rated_version AND s.cell_id "
+        "= b.cell_id AND s.demand = b.demand AND s.quarter < b.quarter"
+    )
     assert configured.sql(stored) == [(9,)]
     assert configured.sql("SELECT arg_max(class, energy_kwh) FROM station_clusters GROUP BY quarter") == [(1,)] * 4
     assert configured.sql("FROM versions WHERE stale") == []

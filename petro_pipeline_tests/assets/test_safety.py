@@ -67,3 +67,11 @@ def test_runs_at_once_take_turns(project):
     said = "".join(run.communicate()[1] for run in runs)
     assert [run.returncode for run in runs] == [0, 0, 0] and "Waiting for it to finish" in said
     assert project.sql("SELECT count(*) = count(DISTINCT table_name), count_if(stale) FROM versions") == [(True, 0)]
+
+
+def test_damage_to_what_is_derived_is_mended(project):
+    project.with_network(4, 2).petro("run", project.file, "--until", "stations")
+    for name in ("dagster/history/runs.db", "current/stations/columns.parquet", "versions.parquet"):
+        (project.store.folder / name).write_bytes(b"damaged" * 100)
+    assert "runs.db is damaged" in project.petro("run", project.file, "--until", "cells")
+    assert project.sql("SELECT count(*) FROM stations") == [(4,)]

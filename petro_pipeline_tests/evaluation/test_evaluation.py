@@ -65,7 +65,10 @@ def test_the_ablations_subsets(features, count):
 
 
 def test_every_model_meets_the_same_records_and_folds(city):
-    different = "SELECT count(*), min(n), max(folds) FROM (SELECT count(*) AS n, count(DISTINCT fold) AS folds FROM predictions GROUP BY protocol, station_id, day)"
+    different = (
+        "SELECT count(*), min(n), max(folds) FROM (SELECT count(*) AS n, count(DISTINCT fold) AS folds FROM "
+        "predictions GROUP BY protocol, station_id, day)"
+    )
     assert city.sql(different) == [(2 * 300, len(MODELS), 1)]
     assert city.sql("SELECT count(*) FROM ablation") == [(14,)]
     assert {name for (name,) in city.sql("SELECT variant FROM variants")} >= {
@@ -92,7 +95,10 @@ def test_stored_fold_models_give_the_stored_predictions(city, tmp_path):
 
 
 def test_training_runs_from_a_records_file_without_dagster_or_duckdb(city, tmp_path):
-    code = "import sys; sys.modules.update(dagster=None, duckdb=None); from petro_pipeline.evaluation.standalone import main; main()"
+    code = (
+        "import sys; sys.modules.update(dagster=None, duckdb=None); from petro_pipeline.evaluation.standalone "
+        "import main; main()"
+    )
     arguments = [
         city.store.current("records", "2023-Q3").path,
         tmp_path,

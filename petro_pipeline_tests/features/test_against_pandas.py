@@ -5,7 +5,10 @@ from benchmarks.fleet import write_fleet
 from benchmarks.plain_traces import traffic
 from petro_pipeline.features import shards
 
-COUNTS = "SELECT grid_row AS row, grid_col AS col, day, traffic_volume, low_battery_vehicles FROM cell_days JOIN cells USING (cell_id) WHERE traffic_volume > 0 ORDER BY ALL"
+COUNTS = (
+    "SELECT grid_row AS row, grid_col AS col, day, traffic_volume, low_battery_vehicles FROM cell_days JOIN "
+    "cells USING (cell_id) WHERE traffic_volume > 0 ORDER BY ALL"
+)
 
 
 @pytest.mark.parametrize("shard_fixes", [10**9, 20_000], ids=["one shard", "many"])

@@ -100,7 +100,10 @@ def test_an_old_version_can_be_compared_and_only_a_prune_removes_it(network):
 
 def test_a_users_open_connection_fails_no_run_and_their_tables_survive(network):
     ((before,),) = network.sql(ENERGY)
-    script = f"import duckdb, sys; c = duckdb.connect(sys.argv[1]); c.sql('CREATE TABLE mine AS SELECT 42'); print(flush=True); input(); print(c.sql('{ENERGY}').fetchall()[0][0])"
+    script = (
+        "import duckdb, sys; c = duckdb.connect(sys.argv[1]); c.sql('CREATE TABLE mine AS SELECT 42'); "
+        f"print(flush=True); input(); print(c.sql('{ENERGY}').fetchall()[0][0])"
+    )
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
     with subprocess.Popen([sys.executable, "-c", script, network.store.folder / "petro.duckdb"], **pipes) as user:
         user.stdout.readline()

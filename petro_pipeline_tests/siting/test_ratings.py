@@ -8,12 +8,15 @@ from petro_pipeline.models.contract import Setup
 from petro_pipeline.models.encoder_files import find_encoder
 from petro_pipeline.siting.holdout import Evidence, hold_out
 from petro_pipeline.workers import Workers
-from petro_pipeline_tests.support import Project, at, cell
+from petro_pipeline_tests.support import Q3, Project, at, cell
 
 
 @pytest.fixture(scope="module")
 def rated(tmp_path_factory, tiny_encoder):
-    more = '[candidates]\npath = "candidates.csv"\n[exclusions]\npath = "zones.geojson"\n[portfolio]\nsites = 2\nmargin = 0.1\n'
+    more = (
+        '[candidates]\npath = "candidates.csv"\n[exclusions]\npath = "zones.geojson"\n[portfolio]\nsites = 2\n'
+        "margin = 0.1\n"
+    )
     project = Project(tmp_path_factory.mktemp("rated")).with_network(20, encoder=tiny_encoder, more=more)
     listed = {"poor": at(30, 0), "rich": at(1030, 4000), "banned": at(3030, 4000), "middling": at(30, 3000)}
     project.write(
@@ -89,3 +92,23 @@ def test_the_fewest_stations_that_fill_the_folds_run_to_the_report(project, tiny
         project.sql("FROM portfolio") == []
         and 'id="shortlist"' not in (project.store.folder / "report.html").read_text()
     )
+
+
+def test_the_backtest_uses_the_ratings_made_before_the_new_station_was_known(project, tiny_encoder):
+    project.with_network(8, 8, tiny_encoder).build("site_scores")
+    reported, sessions = project.store.current("site_scores", "2023-Q3"), pd.read_csv(project.folder / "sessions.csv")
+    later = sessions.replace("2023-07", "2023-10", regex=True)
+    project.write(
+        "sessions.csv", pd.concat([sessions, later, later.query("station_id == 'S7'").assign(station_id="new")])
+    )
+    project.write("stations.csv", (project.folder / "stations.csv").read_text() + "new,{},{}\n".format(*at(500, 500)))
+    project.build("site_scores")
+    project.build("backtest", Q3.shifted(1))
+    assert project.store.current("site_scores", "2023-Q3").content != reported.content
+    then = reported.frame().set_index("cell_id")["demand"][cell(1, 1)]
+    assert project.sql("SELECT station_id, rated_version, demand FROM backtest") == [("new", reported.id, then)]
+    assert project.sql("FROM versions WHERE stale") == []
+
+    project.store.current("station_days", "2023-Q3").path.write_bytes(b"damaged")
+    project.build("backtest", Q3.shifted(1))
+    assert project.sql("FROM backtest") == []

@@ -62,21 +62,33 @@ def test_check_finishes_its_report_whatever_is_wrong(project):
     [
         (
             {
-                "a.csv": "Station Name,Start Date,Start Time Zone,End Date,End Time Zone,Total Duration (hh:mm:ss),Energy (kWh),Port Number,Latitude,Longitude,User ID\nMAIN 1,7/29/2023 20:17,PDT,7/29/2023 23:20,PDT,3:03:32,6.25,2,37.44,-122.16,3284\n"
+                "a.csv": (
+                    "Station Name,Start Date,Start Time Zone,End Date,End Time Zone,Total Duration "
+                    "(hh:mm:ss),Energy (kWh),Port Number,Latitude,Longitude,User ID\n"
+                    "MAIN 1,7/29/2023 20:17,PDT,7/29/2023 23:20,PDT,3:03:32,6.25,2,37.44,-122.16,3284\n"
+                )
             },
             {"timezone": ["America/Los_Angeles"]},
         ),
         (
             {
-                "module_1.csv": "station_id,station_name,station_longitude,station_latitude,num_ports\nA,Main,-105.0,39.7,4\n",
-                "module_2.csv": "station_id,port_id,session_id,session_start,session_end,energy_kwh,power_kw\nA,1,s,2023-07-03T12:51:48Z,2023-07-03T13:51:48Z,6.25,50\n",
+                "module_1.csv": (
+                    "station_id,station_name,station_longitude,station_latitude,num_ports\nA,Main,-105.0,39.7,4\n"
+                ),
+                "module_2.csv": (
+                    "station_id,port_id,session_id,session_start,session_end,energy_kwh,power_kw\n"
+                    "A,1,s,2023-07-03T12:51:48Z,2023-07-03T13:51:48Z,6.25,50\n"
+                ),
             },
             {"timezone": ["America/Denver"]},
         ),
         (
             {
                 "站点.csv": "充电站编号,充电站名称,经度,纬度\n007,光谷广场充电站,114.4,30.5\n",
-                "订单.csv": "订单号,充电站编号,充电开始时间,充电时长,充电电量(度),电费,服务费\n1,007,01/07/2023 10:00,45,6.25,5,2\n",
+                "订单.csv": (
+                    "订单号,充电站编号,充电开始时间,充电时长,充电电量(度),电费,服务费\n"
+                    "1,007,01/07/2023 10:00,45,6.25,5,2\n"
+                ),
             },
             {
                 "timezone": ["Asia/Shanghai"],
@@ -169,3 +181,15 @@ def test_the_specifications_ocpi_examples(project):
     assert totals(result, "sessions") == (1, 15.34) and not result.problems
     assert stations.loc["LOC1", ["lat", "ports", "power_kw"]].tolist() == [51.047599, 2, 3 * 220 * 16 / 1000]
     assert not stations["publish"].all()
+
+
+def test_init_reads_each_sheet_and_finds_the_column_that_the_sessions_refer_to(project):
+    (project.folder / "exports").mkdir()
+    with pd.ExcelWriter(project.folder / "exports/all.xlsx") as book:
+        pd.DataFrame({"id": ["a1"], "Station Name": "Main", "lon": 10.0, "lat": 53.5}).to_excel(
+            book, sheet_name="Stations", index=False
+        )
+        times = {"Date": "2023-07-05", "Start Time": "23:00", "End Time": "01:00"}
+        pd.DataFrame({"Station": ["a1"], **times, "kWh": 7}).to_excel(book, sheet_name="Sessions", index=False)
+    result, _ = drafted(project, project.folder / "exports", timezone=["Europe/Berlin"])
+    assert set(result.ledger["outcome"]) == {"kept"} and totals(result, "sessions") == (1, 7)

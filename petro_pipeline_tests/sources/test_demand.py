@@ -130,7 +130,7 @@ def test_meters_give_daily_features(project, form):
     if form == "wide":
         project.write(
             "kwh.csv",
-            "Energy by site\n,A,B\n" + "".join(f"{time},{energy.get(time, 0)},0\n" for time in times),
+            "Energy by site\n,A,B\n,kWh,kWh\n" + "".join(f"{time},{energy.get(time, 0)},0\n" for time in times),
         )
         project.write("price.csv", "time;B;A\n" + "".join(f"{time};9;{price[time]},0\n" for time in times))
         project.describe("stations", more='[meters]\nenergy_kwh = "kwh.csv"\ncharging_fee = "price.csv"')
@@ -165,3 +165,30 @@ def test_totals_become_one_record_of_daily_means(project):
     assert project.sql(
         "SELECT station_id, day, energy_kwh, charging_hours, sessions, avg_charging_min FROM station_days"
     ) == [("A", date(2023, 9, 30), 10, 1, 2, 30)]
+
+
+def test_a_session_counts_once_when_one_export_lacks_its_id_and_seconds(project):
+    project.with_sessions([GOOD, "B,2023-07-05 10:00,2023-07-05 11:00,10"])
+    project.write(
+        "sessions_2.csv", "station_id,start,end,energy_kwh,session_id\nA,2023-07-05 10:00:23,2023-07-05 11:00:41,10,x\n"
+    )
+    project.edit("study.toml", "sessions.csv", "sessions*.csv")
+    project.build("ledger")
+    assert project.sql("SELECT station_id, session_id FROM sessions") == [("A", "x"), ("B", None)]
+
+
+def test_each_meter_may_have_its_own_interval_and_the_time_its_own_column(project):
+    rows = [f"{time.replace(' ', ';')};500;{'1000' * time.endswith('00')}" for time in half_hours(1)]
+    project.with_sessions([]).write("energy_wh.csv", "\n".join(["Datum;Uhrzeit;A;B", *rows]))
+    project.describe("stations", more='[meters]\nenergy_kwh = "energy_wh.csv"')
+    project.build("station_days")
+    assert project.sql("SELECT energy_kwh, partial FROM station_days") == [(24, False), (24, False)]
+
+
+def test_weekly_readings_are_not_taken_for_a_days(project):
+    project.with_sessions([]).write(
+        "meters.csv", "station_id,time,energy_kwh\nA,2023-07-03,700\nA,2023-07-10,700\nA,2023-07-17,700\n"
+    )
+    project.describe("stations", "meters")
+    with pytest.raises(PetroError, match="7 or more days apart"):
+        project.build("station_days")

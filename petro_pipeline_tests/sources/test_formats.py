@@ -71,6 +71,11 @@ def test_text_as_people_save_it(project, saved):
         ("gbk", "光谷广场充电站"),
         ("utf-16", "光谷 Süd"),
         ("utf-8-sig", "Süd"),
+        ("utf-8", "Duë Môsô-Miçvîrü"),
+        ("cp1252", "Süd"),
+        ("cp1252", "Köln-Süd"),
+        ("cp1252", "São João"),
+        ("cp1252", "45.000 €"),
         ("cp1252", "Müllerstraße Süd"),
         ("cp1252", "Café de l’Opéra"),
     ],
@@ -163,6 +168,9 @@ def test_a_date_and_a_time_in_two_columns_with_a_duration_and_watt_hours(project
         ("s.csv", CLEAN.replace(",a\n", ',"a\n'), "line 2 opens a quotation mark"),
         ("s.csv", CLEAN.replace(LONG_ID, "1.23457E+26"), "rounded long ids"),
         ("s.csv", BODY, "looks like data"),
+        ("s.csv", "", "it is empty"),
+        ("s.csv", "station_id;start;energy_kwh\nA;2024-01-02;12.345\n", "Set decimal"),
+        ("s.jsonl", json.dumps(RECORDS), "one object on each line"),
         pytest.param("s.csv", HEADER + "\n" + "x" * 3_000_000, "line over the limit", id="long line"),
         pytest.param("s.csv", HEADER + ",x" * 30_000, "limit is 20,000", id="many columns"),
         ("s.json", '[{"station_id": "A",', "not valid JSON at line 1"),
@@ -190,3 +198,29 @@ def test_a_workbook_that_unpacks_too_far_is_refused(tmp_path, monkeypatch):
         archive.writestr("xl/worksheets/sheet1.xml", " " * 2**21)
     with pytest.raises(PetroError, match="unpacks to"):
         read(tmp_path / "s.xlsx")
+
+
+def test_headings_give_the_zone_and_the_units_and_one_date_serves_both_times(project):
+    path = project.write(
+        "s.csv",
+        "station_id,Date,From (UTC),To (UTC),Energy (MWh)\nA,07.01.2023,23:00,01:00,0.05\n"
+        "A,07.13.2023,09:00,10:00,0.01\n",
+    )
+    mapping = {"start": ["Date", "From (UTC)"], "end": ["Date", "To (UTC)"], "energy_kwh": "Energy (MWh)"}
+    row = Reader("sessions", Sessions(path="", columns=mapping), "Asia/Shanghai", [path]).table().to_pylist()[0]
+    assert (row["start"], row["end"], row["energy_kwh"]) == (
+        datetime(2023, 7, 1, 23, tzinfo=UTC),
+        datetime(2023, 7, 2, 1, tzinfo=UTC),
+        50,
+    )
+    path = project.write("s.csv", "station_id,start,Time (mm:ss)\nA,2023-07-01,45:30\n")
+    assert read(path, mapping={"duration": "Time (mm:ss)"}, columns=["duration"]) == [(2730,)]
+
+
+def test_a_sheet_of_more_of_the_same_is_never_passed_over(tmp_path):
+    with pd.ExcelWriter(tmp_path / "s.xlsx") as book:
+        FRAME.assign(station_id=[1.1, 4403050000000001]).to_excel(book, sheet_name="Jul", index=False)
+        FRAME.rename(columns={"station_id": "station"}).to_excel(book, sheet_name="Aug", index=False)
+    with pytest.raises(PetroError, match="sheet Aug has no column 'station_id'"):
+        read(tmp_path / "s.xlsx")
+    assert read(tmp_path / "s.xlsx", sheet="Jul", columns=["station_id"]) == [("1.1",), ("4403050000000001",)]

@@ -27,6 +27,8 @@ def never(example):
             "2023年7月13日 14:30",
             "2023/7/13 下午2:30",
             "20230713143000",
+            "202307131430",
+            "2023年7月13日 14时30分",
             "20230713T123000Z",
             " 2023-07-13  14:30 ",
         ),
@@ -77,6 +79,7 @@ def test_an_impossible_time_is_null_and_spoils_no_other(written):
     [
         ("1234.5", 1234.5),
         ("1234,5", 1234.5),
+        ("１２．５", 12.5),
         ("1.234,5", 1234.5),
         ("1,234.5", 1234.5),
         ("1 234,5", 1234.5),
@@ -102,7 +105,8 @@ def test_nonsense_is_not_a_number(written):
 
 
 @pytest.mark.parametrize(
-    "written", ["1:30:00", "01:30", "90 min", "1h 30m", "PT1H30M", "0 days 01:30:00", "1,5 h", "1小时30分"]
+    "written",
+    ["1:30:00", "01:30", "90 min", "90 mins", "1h30", "1h 30m", "PT1H30M", "0 days 01:30:00", "1,5 h", "1小时30分"],
 )
 def test_every_spelling_of_a_duration(written):
     assert times.spelled_seconds(pa.array([written])).tolist() == [5400]
@@ -113,6 +117,7 @@ def test_every_spelling_of_a_duration(written):
     [
         ("Energy (Wh)", "Wh"),
         ("energyWh", "Wh"),
+        ("电量Wh", "Wh"),
         ("Energy (kWh)", None),
         ("energy_kWh", None),
         ("Total KWh", None),

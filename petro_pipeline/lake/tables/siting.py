@@ -42,7 +42,7 @@ RATING = (
     ),
 )
 PROBABILITIES = "p_class_1, p_class_2 and so on: PETRoberta's probability of each class"
-PAGE = (text("file", "The file, in reports/<quarter>/"), integer("bytes", "Its size"))
+PAGE = (text("file", "The file, in the quarter's folder under reports/"), integer("bytes", "Its size"))
 
 
 def _correlation(name: str, meaning: str) -> Column:
@@ -89,7 +89,7 @@ TABLES = (
         "quarter",
         "skill",
         text("skill", "How well hidden stations were ranked", "none", "weak", "useful"),
-        *with_interval(_correlation("rank_correlation", "Spearman's, between held-out estimates and demand")),
+        *with_interval(_correlation("rank_correlation", "Spearman's, between held-out score and actual / size_factor")),
         *with_interval(amount("top_tenth_lift", "Real demand of the tenth rated highest, over the average")),
         text("district_skill", "The same with whole districts hidden", "none", "weak", "useful"),
         *with_interval(_correlation("district_rank_correlation", "With whole districts hidden")),

@@ -55,6 +55,8 @@ def naming(label: str) -> Iterator[None]:
 def open_sheets(path: Path, encoding: str | None = None, wanted: Sequence[str] = ()) -> list[Sheet]:
     """`wanted` are column names, by which a header is found below a title."""
     suffix = suffix_of(path)
+    if not path.stat().st_size:
+        raise Unreadable("it is empty, as a failed export is. Export it again, or remove it")
     refuse_if_overpacked(path)
     if suffix in DELIMITED:
         return open_delimited(path, encoding, wanted)

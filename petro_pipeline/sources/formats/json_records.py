@@ -52,6 +52,8 @@ def _sheet(records: Records) -> list[Sheet]:
         return batches_of(cells, len(header), take)
 
     first = next((record for _, record in records() if isinstance(record, dict)), {})
+    if not header and next(records(), None):
+        raise Unreadable("it has no records: JSON needs a list of objects, and JSON Lines one object on each line")
     return [Sheet(header, read, ocpi=ocpi.is_ocpi(first))] if header else []
 
 

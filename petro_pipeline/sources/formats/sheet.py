@@ -63,7 +63,9 @@ def find_header(rows: Sequence[Sequence[str]], wanted: Iterable[str]) -> tuple[i
     for n, row in enumerate(rows):
         timed = row and re.match(r"\s*(\d+[-/.年]\w+[-/.月]\d+|\d{9}|\w+ \w+,? \d{4},? \d+:)", row[0])
         if timed and n in wide and (above := [m for m in range(n) if filled[m]]):
-            return above[-1], (0, min(filled[above[-1]], filled[n]))
+            # A row of units under the header repeats itself, and a header does not.
+            header = max(above[-2:], key=lambda m: (len({cell.strip() for cell in rows[m]} - {""}), m))
+            return header, (0, min(filled[header], filled[n]))
     return wide[0], (0, filled[wide[0]])
 
 

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from io import BufferedIOBase
 from pathlib import Path
 
-import charset_normalizer
+import chardet
 
 from petro_pipeline.sources.formats.sheet import MAX_LINE_BYTES, Unreadable
 
-ENCODINGS = ["utf_8", "utf_16", "gb18030", "cp1252"]
+ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "gb18030", "cp1252"]
 BLOCK = 2**23
 MAX_PACKING_RATIO = 200
 """A gzip file may unpack to this many times its size, once it is past its first 256 MB."""
@@ -35,12 +35,8 @@ def encoding_of(path: Path) -> str:
     file: BufferedIOBase
     with gzip.open(path) if _packed(path) else path.open("rb") as file:
         sample = file.read(BLOCK)
-    if len(sample) == BLOCK:
-        sample = sample[: sample.rfind(b"\n") + 1 + (sample[:2] == b"\xff\xfe")] or sample
-    match = charset_normalizer.from_bytes(sample, cp_isolation=ENCODINGS, threshold=1.0).best()
-    if match is None:
-        raise Unreadable("it is not text in UTF-8, UTF-16, GBK or Windows-1252. Set encoding")
-    return match.encoding
+    found = chardet.detect(sample, max_bytes=BLOCK, include_encodings=ENCODINGS, no_match_encoding="utf-8")
+    return found["encoding"] or "utf-8"
 
 
 def blocks(path: Path, encoding: str, size: int = BLOCK, *, lines: bool = True) -> Iterator[str]:

@@ -33,10 +33,10 @@ def refuse_oversized_archive(path: Path) -> None:
 
 def _as_text(cell: Any) -> str:
     if isinstance(cell, float):
-        if cell.is_integer() and abs(cell) < 1e15:
+        if cell.is_integer() and abs(cell) < 2**53:
             return str(int(cell))
         # A fourth decimal shows that 1.234 was a number and not a thousand and more.
-        return f"{cell:.4f}" if round(cell, 3) == cell and abs(cell) < 1000 else repr(cell)
+        return f"{cell:.4f}" if round(cell, 3) == cell != round(cell, 2) and abs(cell) < 1000 else repr(cell)
     if isinstance(cell, timedelta):
         return f"{cell.total_seconds()} s"
     return str(cell)
