@@ -1,8 +1,9 @@
 """Runs independent pieces of work: on this machine's cores, or on a Dask cluster."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from itertools import islice
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -21,6 +22,15 @@ def _run_piece(piece: Callable[[], T]) -> T:
     # for its linear algebra wherever it runs.
     threadpool_limits(1, "blas")
     return piece()
+
+
+def read_ahead(items: Iterator[T]) -> Iterator[T]:
+    """The same items, each made on a second thread while the one before is being used."""
+    with ThreadPoolExecutor(1) as pool:
+        coming = pool.submit(list, islice(items, 1))
+        while made := coming.result():
+            coming = pool.submit(list, islice(items, 1))
+            yield from made
 
 
 class Workers:

@@ -1,6 +1,7 @@
 """Small studies for tests to write, run and query."""
 
 import hashlib
+import os
 import socket
 import subprocess
 import sys
@@ -163,6 +164,13 @@ class Project:
         assert (done.returncode == 0) == succeeds, done.stdout + done.stderr
         assert "Traceback" not in done.stderr and "Warning" not in done.stderr, done.stderr
         return done.stderr + done.stdout
+
+    def materialize(self, selection, quarter="2023-Q3"):
+        command = f"asset materialize -m petro_pipeline.definitions --select {selection} --partition {quarter}"
+        env = os.environ | {"PETRO_STUDY": str(self.file), "PETRO_LAKE": str(self.lake)}
+        return subprocess.run(
+            [BIN / "dagster", *command.split()], env=env, capture_output=True, text=True, cwd=self.folder
+        )
 
 
 def snapshot(folder):

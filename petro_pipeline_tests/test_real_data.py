@@ -1,8 +1,5 @@
 """The real RoBERTa on the real cities."""
 
-import os
-import subprocess
-
 import pytest
 import shapely
 import torch
@@ -14,7 +11,7 @@ from petro_pipeline.models.encoder_files import find_encoder
 from petro_pipeline.models.registry import PAPERS_MODELS
 from petro_pipeline.quarters import Quarter
 from petro_pipeline.study import parse_study
-from petro_pipeline_tests.support import BIN, SHARED, Project, needs_shared
+from petro_pipeline_tests.support import SHARED, Project, needs_shared
 
 pytestmark = needs_shared
 
@@ -73,23 +70,8 @@ def test_johannesburgs_two_quarters_run_to_the_report(tmp_path):
 @pytest.mark.parametrize(("name", "quarter", "rated"), [("hamburg", "2020-Q1", 300), ("shenzhen", "2023-Q3", 8000)])
 def test_dagster_takes_a_city_to_site_scores(tmp_path, name, quarter, rated):
     project = real(name, tmp_path)
-    command = [
-        BIN / "dagster",
-        "asset",
-        "materialize",
-        "-m",
-        "petro_pipeline.definitions",
-        "--select",
-        "*site_scores",
-        "--partition",
-        quarter,
-    ]
-    subprocess.run(
-        command,
-        env=os.environ | {"PETRO_STUDY": str(project.file), "PETRO_LAKE": str(project.lake)},
-        check=True,
-        capture_output=True,
-    )
+    done = project.materialize("*site_scores", quarter)
+    assert done.returncode == 0, done.stderr
     assert project.sql("SELECT count(rank) FROM site_scores")[0][0] > rated
     assert project.sql("SELECT count(*) FROM site_scores WHERE (rank IS NULL) <> (evidence = 'no_data')") == [(0,)]
     assert project.sql("SELECT skill <> 'none', coverage BETWEEN 0.72 AND 0.88 FROM verdict") == [(True, True)]

@@ -12,7 +12,7 @@ import pyarrow.parquet as pq
 from petro_pipeline import machine
 from petro_pipeline.lake.database import connect, literal, parquet, run_script
 
-SHARD_FIXES = 2_500_000
+SHARD_FIXES = 1_500_000
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ class Shard:
                     f"CREATE VIEW {name} AS FROM {parquet(path)} "
                     f"WHERE vehicle_id >= {literal(self.first)} AND vehicle_id < {literal(self.beyond)}"
                 )
-            run_script(database, Path(__file__).parent.parent / "geo" / "distance.sql")
+            run_script(database, Path(__file__).with_name("distance.sql"))
             yield database
 
 

@@ -1,16 +1,19 @@
 -- One shard of vehicles. A rest is a run of fixes without movement; a stop is a rest of five minutes
 -- or more; a stay is a chain of rests with little driving between them, as in a queue.
+--
+-- The traces are stored by vehicle and time. On a shard's single thread, a window with an empty OVER ()
+-- streams through them in that order, where PARTITION BY would sort them again.
 CREATE TEMP TABLE rests AS
 WITH pairs AS (
     SELECT
-        vehicle_id, epoch_us(time) AS micros, lon, lat, soc,
-        coalesce(lag(vehicle_id) OVER () <> vehicle_id, true) AS is_first,
-        coalesce(lead(vehicle_id) OVER () <> vehicle_id, true) AS is_last,
-        lead(epoch_us(time)) OVER () AS next_micros,
+        *,
+        coalesce(lag(vehicle) OVER () <> vehicle, true) AS is_first,
+        coalesce(lead(vehicle) OVER () <> vehicle, true) AS is_last,
+        lead(micros) OVER () AS next_micros,
         lead(lon) OVER () AS next_lon, lead(lat) OVER () AS next_lat, lead(soc) OVER () AS next_soc,
         lag(lon, 15) OVER () AS past_lon, lag(lat, 15) OVER () AS past_lat,
         lead(lon, 15) OVER () AS coming_lon, lead(lat, 15) OVER () AS coming_lat
-    FROM traces
+    FROM (SELECT hash(vehicle_id) AS vehicle, epoch_us(time) AS micros, lon, lat, soc FROM traces)
 ),
 steps AS (
     SELECT *, if(is_last, 0, metres(lon, lat, next_lon, next_lat)) AS length, (next_micros - micros) / 1e6 AS seconds
@@ -18,7 +21,7 @@ steps AS (
 ),
 judged AS (
     SELECT
-        *,
+        vehicle, micros, next_micros, lon, lat, soc, next_soc, is_first, is_last, length,
         -- After a silence of a quarter of an hour, or an impossible leap, the path is unknown.
         is_last OR seconds > 900 OR (length > 500 AND length > 70 * seconds) AS breaks,
         CASE
@@ -28,32 +31,44 @@ judged AS (
                 metres(lon, lat, past_lon, past_lat) <= 30 OR metres(lon, lat, coming_lon, coming_lat) <= 30, false
             )
             ELSE false
-        END AS still
+        END AS still,
+        -- A rest ends with the next movement, or where the vehicle turns up somewhere else.
+        still AND length <= 150 AND NOT is_last AS stays_put
     FROM steps
 ),
-running AS (
+edges AS (
     SELECT
         *,
-        sum(if(still, 0, round(length * 1000)::BIGINT)) OVER (ROWS UNBOUNDED PRECEDING) AS driven_mm,
-        -- A rest ends with the next movement, or where the vehicle turns up somewhere else.
-        sum((is_first OR NOT still)::INTEGER) OVER (ROWS UNBOUNDED PRECEDING) AS moves,
-        sum((length > 150)::INTEGER) OVER (ROWS UNBOUNDED PRECEDING) - (length > 150)::INTEGER AS leaps
+        -- Whole millimetres add up exactly, wherever the shard began.
+        sum(if(still, 0, floor(length * 1000))) OVER (ROWS UNBOUNDED PRECEDING)
+            - if(still, 0, floor(length * 1000)) AS driven_mm,
+        is_first OR (still AND NOT lag(stays_put) OVER ()) AS opens,
+        (is_first OR still) AND NOT (stays_put AND lead(still) OVER ()) AS closes
     FROM judged
+    QUALIFY opens OR closes
+),
+closings AS (
+    SELECT
+        *,
+        struct_pack(
+            until := if(stays_put, next_micros, micros),
+            silent_until := if(still AND NOT is_last, next_micros, micros),
+            soc := if(is_last, soc, coalesce(next_soc, soc)),
+            breaks := breaks,
+            leaves_unseen := still AND length > 150
+        ) AS closing
+    FROM edges
+),
+paired AS (
+    SELECT *, if(closes, closing, lead(closing) OVER ()) AS last FROM closings QUALIFY opens
 )
 SELECT
-    any_value(vehicle_id) AS vehicle_id,
-    min(micros) AS since,
-    max(if(is_last OR NOT still OR length > 150, micros, next_micros)) AS until,
-    max(if(is_last OR NOT still, micros, next_micros)) AS silent_until,
-    arg_min(lon, micros) AS lon,
-    arg_min(lat, micros) AS lat,
-    min(driven_mm - if(still, 0, round(length * 1000)::BIGINT))::BIGINT / 1000 AS driven_m,
-    arg_max(if(is_last, soc, coalesce(next_soc, soc)), micros) - arg_min(soc, micros) AS charge_gained,
-    bool_or(is_first OR breaks) OR silent_until - since >= 300e6 AS is_stop,
-    bool_or(still AND length > 150) AS leaves_unseen
-FROM running
-WHERE still OR is_first
-GROUP BY moves, leaps, still;
+    vehicle_id, micros AS since, last.until, last.silent_until, lon, lat, last.leaves_unseen,
+    driven_mm / 1000 AS driven_m,
+    last.soc - soc AS charge_gained,
+    is_first OR last.breaks OR last.silent_until - micros >= 300e6 AS is_stop
+FROM paired
+JOIN (SELECT DISTINCT vehicle_id FROM traces) ON vehicle = hash(vehicle_id);
 
 CREATE TEMP TABLE stays AS
 WITH apart AS (

@@ -63,10 +63,9 @@ def why_new_sites(scores: pd.DataFrame) -> str:
     return (
         f"A random forest classes {accuracy['trees', 'shuffled']:.0%} of records rightly on shuffled folds and "
         f"{accuracy['trees', 'new_sites']:.0%} on new sites; PETRoberta, {accuracy['petroberta', 'shuffled']:.0%} and "
-        f"{accuracy['petroberta', 'new_sites']:.0%}. Believe the second figure: shuffled folds let a model "
-        "see other days of the "
-        "very station that it is tested on, so they reward recognising a station, and a site that you have "
-        "yet to build has no other days."
+        f"{accuracy['petroberta', 'new_sites']:.0%}. Believe the second figure: shuffled folds let a model see "
+        "other days of the very station that it is tested on, so they reward recognising a station, and a site "
+        "that you have yet to build has no other days."
     )
 
 

@@ -9,41 +9,31 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from petro_pipeline import disk, machine
-from petro_pipeline.lake.database import BATCH_ROWS, connect, run_script
+from petro_pipeline import disk
+from petro_pipeline.lake.database import BATCH_ROWS, connect
 from petro_pipeline.sources import pseudonyms
+from petro_pipeline.sources.fixes import clean
 from petro_pipeline.sources.intake import Intake
 from petro_pipeline.sources.reader import Reader
+from petro_pipeline.workers import read_ahead
 
-HERE = Path(__file__).parent
-SHARD_BYTES = 40 * 2**20
-MOST_SHARD_BITS = 7
+SHARD_BYTES = 30 * 2**20
+MOST_SHARD_BITS = 9
 FAULTS = pa.schema({"file": pa.int32(), "line": pa.int64(), "outcome": pa.string()})
 REASONS = ["malformed_row", "bad_time", "other_quarter", "missing_id", "bad_position"]
 
 
-def _write(path: Path, batches: pa.RecordBatchReader) -> None:
-    with disk.whole(path, durable=False) as draft, pa.ipc.new_file(draft, batches.schema) as writer:
-        for batch in batches:
-            writer.write_batch(batch)
-
-
-def _read(path: Path) -> Iterator[pa.RecordBatch]:
+def _read(path: Path) -> pa.Table:
     with pa.OSFile(str(path)) as source:
-        file = pa.ipc.open_file(source)
-        yield from (file.get_batch(n) for n in range(file.num_record_batches))
+        return pa.ipc.open_file(source).read_all()
 
 
 def clean_shard(shard: Path) -> tuple[int, pa.Table]:
     """Write a shard's good fixes in order. Returns their number, and the fixes that were dropped."""
-    with pa.OSFile(str(shard)) as source:
-        fixes = pa.RecordBatchReader.from_batches(pa.ipc.open_file(source).schema, _read(shard))
-    with connect(shard.parent, {"fixes": fixes}, threads=1) as database:
-        run_script(database, HERE.parent / "geo" / "distance.sql")
-        _write(shard.with_suffix(".clean"), run_script(database, HERE / "traces.sql").to_arrow_reader(BATCH_ROWS))
-        kept = database.sql("SELECT count(*) FROM ordered").fetchall()[0][0]
-        dropped = database.sql("FROM dropped").to_arrow_table().cast(FAULTS)
-    return kept, dropped
+    kept, dropped = clean(_read(shard))
+    with disk.whole(shard.with_suffix(".clean"), durable=False) as draft, pa.ipc.new_file(draft, kept.schema) as file:
+        file.write_table(kept, BATCH_ROWS)
+    return len(kept), dropped
 
 
 def _deal(intake: Intake, reader: Reader, shards: list[Path]) -> tuple[list[pa.Table], int]:
@@ -54,7 +44,7 @@ def _deal(intake: Intake, reader: Reader, shards: list[Path]) -> tuple[list[pa.T
     shift = np.uint64(64 - (len(shards) - 1).bit_length())
     with ExitStack() as stack:
         writers = [stack.enter_context(pa.ipc.new_file(path, schema)) for path in shards]
-        for batch in reader.batches():
+        for batch in read_ahead(reader.batches()):
             time = batch["time"]
             outside = pc.or_(pc.less(time, since), pc.greater_equal(time, until)) if since else time.is_null()
             tests = [batch["malformed"], time.is_null(), outside.fill_null(False)]
@@ -67,7 +57,7 @@ def _deal(intake: Intake, reader: Reader, shards: list[Path]) -> tuple[list[pa.T
                 where = batch.select(["file", "line"]).filter(faulty).columns
                 faults.append(pa.table([*where, pa.array(REASONS).take(reason[faulty])], schema=FAULTS))
                 batch = batch.filter(reason < 0)
-            shard = (batch["vehicle_id"].to_numpy() >> shift).astype(np.uint8)
+            shard = (batch["vehicle_id"].to_numpy() >> shift).astype(np.uint16)
             dealt = batch.drop_columns("malformed").take(np.argsort(shard, kind="stable"))
             sizes = np.bincount(shard, minlength=len(shards))
             for writer, start, size in zip(writers, sizes.cumsum() - sizes, sizes, strict=True):
@@ -81,7 +71,7 @@ def read_traces(intake: Intake) -> Iterator[pa.RecordBatch]:
         return
     reader = intake.reader("traces", intake.study.traces)
     size = sum(path.stat().st_size for path in reader.paths)
-    bits = min(MOST_SHARD_BITS, max(size // SHARD_BYTES, 2 * machine.cores() - 1).bit_length())
+    bits = min(MOST_SHARD_BITS, max(size // SHARD_BYTES, min(size // 2**20, 31), 1).bit_length())
     shards = [intake.scratch / f"shard-{n}.arrow" for n in range(2**bits)]
     faults, elsewhen = _deal(intake, reader, shards)
     cleaned = intake.workers.map("cleaning traces", [partial(clean_shard, shard) for shard in shards])
@@ -89,8 +79,12 @@ def read_traces(intake: Intake) -> Iterator[pa.RecordBatch]:
     with connect(intake.scratch, {"judged": judged}) as database:
         kept = sum(count for count, _ in cleaned)
         intake.account(database, "traces", reader.labels, kept=kept, other_quarter=elsewhen)
+    yield from read_ahead(_cleaned(shards))
+
+
+def _cleaned(shards: list[Path]) -> Iterator[pa.RecordBatch]:
     for shard in shards:
         shard.unlink()
-        for batch in _read(shard.with_suffix(".clean")):
+        for batch in _read(shard.with_suffix(".clean")).to_batches():
             yield batch.set_column(0, "vehicle_id", pseudonyms.as_text(batch["vehicle_id"]))
         shard.with_suffix(".clean").unlink()

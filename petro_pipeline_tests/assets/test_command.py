@@ -4,7 +4,6 @@ import csv
 import io
 import os
 import re
-import subprocess
 
 import dagster as dg
 import pandas as pd
@@ -16,7 +15,7 @@ from petro_pipeline.definitions import defs
 from petro_pipeline.features import station_days as module
 from petro_pipeline.models.registry import MODELS, PLANNERS_MODELS
 from petro_pipeline.sources.pseudonyms import load_key
-from petro_pipeline_tests.support import BIN, snapshot
+from petro_pipeline_tests.support import snapshot
 
 
 def test_a_run_ends_with_the_scores_the_top_cells_and_the_report(city):
@@ -90,33 +89,12 @@ def test_a_mistake_gets_one_message_and_leaves_the_lake_untouched(project, tiny_
     assert snapshot(project.lake) == before
 
 
-def materialize(project, selection):
-    command = [
-        BIN / "dagster",
-        "asset",
-        "materialize",
-        "-m",
-        "petro_pipeline.definitions",
-        "--select",
-        selection,
-        "--partition",
-        "2023-Q3",
-    ]
-    return subprocess.run(
-        command,
-        env=os.environ | {"PETRO_STUDY": str(project.file), "PETRO_LAKE": str(project.lake)},
-        capture_output=True,
-        text=True,
-        cwd=project.folder,
-    )
-
-
 def test_dagsters_own_command_runs_the_same_assets(project):
     project.with_network(6, 3).edit("pois.csv", "lon,", "east,")
-    failed = materialize(project, "*station_days")
+    failed = project.materialize("*station_days")
     assert failed.returncode and "has no column 'lon'" in failed.stderr and not project.lake.exists()
     project.edit("pois.csv", "east,", "lon,")
-    assert materialize(project, "*station_days").returncode == 0
+    assert project.materialize("*station_days").returncode == 0
     assert project.build("station_days") == set()
 
 

@@ -1,0 +1,85 @@
+"""Puts one shard's fixes in order, and finds the repeats, the jumps and the stray readings of charge."""
+
+import numpy as np
+import pyarrow as pa
+
+from petro_pipeline.geo.grid import METRES_PER_DEGREE
+
+FASTEST_M_PER_S = 50
+SHORTEST_JUMP_M = 500
+STRAY_SOC_POINTS = 30
+Fixes = dict[str, np.ndarray]
+
+
+def _rows(fixes: Fixes, index: np.ndarray | slice) -> Fixes:
+    return {name: column[index] for name, column in fixes.items()}
+
+
+def _metres(a: Fixes, b: Fixes) -> np.ndarray:
+    east = (b["lon"] - a["lon"]) * np.cos(np.radians(a["lat"], dtype=np.float32))
+    return METRES_PER_DEGREE * np.sqrt(east**2 + (b["lat"] - a["lat"]) ** 2)
+
+
+def _too_fast(a: Fixes, b: Fixes) -> np.ndarray:
+    return _metres(a, b) > np.maximum(SHORTEST_JUMP_M, FASTEST_M_PER_S * 1e-6 * (b["time"] - a["time"]))
+
+
+def _in_order(table: pa.Table) -> tuple[Fixes, np.ndarray]:
+    """The fixes by vehicle and time, and which of them repeat the one before."""
+    fixes = {name: table[name].to_numpy() for name in table.column_names}
+    fixes["time"] = fixes["time"].view(np.int64)
+    vehicle = table["vehicle_id"].combine_chunks().dictionary_encode()
+    ranks = vehicle.dictionary.to_numpy().argsort().argsort().astype(np.min_scalar_type(len(vehicle.dictionary)))
+    rank = ranks[vehicle.indices.to_numpy()]
+    fixes = _rows(fixes, np.lexsort((fixes["time"], rank)))
+    repeats = np.zeros(len(table), bool)
+    repeats[1:] = (np.diff(fixes["time"]) == 0) & (np.diff(fixes["vehicle_id"]) == 0)
+    # Of fixes with one time, the same one comes first whatever order they came in.
+    tied = np.flatnonzero(repeats | np.roll(repeats, -1))
+    order = np.lexsort([fixes[name][tied] for name in ("line", "file", "soc", "lat", "lon", "time", "vehicle_id")])
+    for column in fixes.values():
+        column[tied] = column[tied[order]]
+    return fixes, repeats
+
+
+def _jumps(fixes: Fixes, follows: np.ndarray) -> np.ndarray:
+    """`follows[n]` is whether fix n is of the same vehicle as the one before; it has two more at the end."""
+    fast = np.zeros_like(follows)
+    fast[1:-2] = follows[1:-2] & _too_fast(_rows(fixes, slice(None, -1)), _rows(fixes, slice(1, None)))
+    n = np.flatnonzero(fast[:-2] | fast[1:-1])
+    before, here, after = (_rows(fixes, (n + step).clip(0, len(follows) - 3)) for step in (-1, 0, 1))
+    returns = 2 * _metres(before, after) < np.minimum(_metres(here, before), _metres(here, after))
+    # At either end of a trace, the odd one out is the fix whose neighbour agrees with the next.
+    odd = np.select(
+        [~follows[n], ~follows[n + 1]],
+        [follows[n + 2] & ~fast[n + 2], follows[n - 1] & ~fast[n - 1]],
+        returns & ~_too_fast(before, after),
+    )
+    return n[odd]
+
+
+def _stray_charges(fixes: Fixes, follows: np.ndarray) -> np.ndarray:
+    """Readings far from those on both sides, which agree and are at most two minutes apart."""
+    soc, time = fixes["soc"], fixes["time"]
+    n = np.flatnonzero(np.abs(np.diff(soc[:-1])) > STRAY_SOC_POINTS) + 1
+    return n[follows[n] & follows[n + 1] & (time[n + 1] - time[n - 1] <= 120e6) & (abs(soc[n + 1] - soc[n - 1]) <= 5)]
+
+
+def clean(table: pa.Table) -> tuple[pa.Table, pa.Table]:
+    """The good fixes in order, and the file, line and outcome of each of the others."""
+    fixes, repeats = _in_order(table)
+    dropped = {"duplicate": _rows(fixes, repeats)}
+    fixes = _rows(fixes, ~repeats) if repeats.any() else fixes
+    follows = np.zeros(len(fixes["time"]) + 2, bool)
+    follows[1:-2] = np.diff(fixes["vehicle_id"]) == 0
+    fixes["soc"][_stray_charges(fixes, follows)] = np.nan
+    good = np.ones(len(fixes["time"]), bool)
+    good[jumps := _jumps(fixes, follows)] = False
+    dropped["jump"] = _rows(fixes, jumps)
+    names = ("vehicle_id", "time", "lon", "lat", "soc")
+    kept = {name: pa.array(fixes[name][good], table.schema.field(name).type, from_pandas=True) for name in names}
+    faults = [
+        pa.table({"file": rows["file"], "line": rows["line"], "outcome": pa.repeat(outcome, len(rows["line"]))})
+        for outcome, rows in dropped.items()
+    ]
+    return pa.table(kept), pa.concat_tables(faults)
