@@ -233,8 +233,8 @@ class Run:
         steps = [step for step in STEPS.values() if step.name in set(names)]
         for step in steps:
             self.recipes.own(step, self.quarter)
-        if any(step.encoder for step in steps) and self.encoder is None:
-            raise PetroError(f"The encoder '{self.study.encoder.name}' was not found.")
+        if any(step.encoder for step in steps):
+            _ = self.encoder
         known, pending = self._survey(steps)
         if not adopt:
             sources = {name: known[name] for name in ("stations", *DEMAND_SOURCES) if name in known}

@@ -115,13 +115,11 @@ def about_variants(variants: pd.DataFrame, scores: pd.DataFrame) -> list[str]:
         for p, where in WHERE.items()
     ]
     accuracy, majority = rows["accuracy"], scores.set_index(["model", "protocol"])["accuracy"]["majority"]
+    ours, forest = accuracy["random_number"], accuracy["random_number_trees"]
     said.append(
-        "Given nothing but a random number for each station, PETRoberta scores "
-        f"{accuracy['random_number', 'shuffled']:.1%} on shuffled "
-        f"folds and a random forest {accuracy['random_number_trees', 'shuffled']:.1%}, against "
-        f"{majority['shuffled']:.1%} for the largest class. "
-        "Whatever they gain there is recognition alone: on new sites they score "
-        f"{accuracy['random_number', 'new_sites']:.1%} "
-        f"and {accuracy['random_number_trees', 'new_sites']:.1%}."
+        f"Given nothing but a random number for each station, PETRoberta scores {ours['shuffled']:.1%} on shuffled "
+        f"folds and a random forest {forest['shuffled']:.1%}, against {majority['shuffled']:.1%} for the largest "
+        f"class. Whatever they gain there is recognition alone: on new sites they score {ours['new_sites']:.1%} "
+        f"and {forest['new_sites']:.1%}."
     )
     return said

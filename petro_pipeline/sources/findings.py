@@ -56,8 +56,8 @@ def _coverage(source: str, days: list[date]) -> Iterator[Finding]:
         message = (
             f"Day and month look swapped in [{source}] wherever the day is 12 or less: exchanging them would leave "
             f"{len(fewer)} gaps instead of {len(gaps)}. They were read as written, so those rows are on the "
-            "wrong days, and "
-            "sessions that cross midnight seem to last a month or to end before they start. Ask for a corrected export."
+            "wrong days, and sessions that cross midnight seem to last a month or to end before they start. "
+            "Ask for a corrected export."
         )
         yield "warning", "dates", message
 

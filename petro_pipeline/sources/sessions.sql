@@ -18,7 +18,10 @@ WITH timed AS (
 ),
 tested AS (
     SELECT
-        * EXCLUDE (malformed, known, credit_reference_id),
+        * EXCLUDE (malformed, known, credit_reference_id) REPLACE (
+            -- In a row that has lost a value, what stands in the station's place may be a vehicle's id.
+            if(known OR start <= "end", station_id, NULL) AS station_id
+        ),
         (epoch_us("end") - epoch_us(start)) / 3.6e9 AS hours,
         CASE
             WHEN malformed THEN 'malformed_row'

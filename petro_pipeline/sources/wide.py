@@ -10,11 +10,12 @@ from petro_pipeline.errors import PetroError
 from petro_pipeline.quarters import Quarter
 from petro_pipeline.source_settings import MEASURES, Meters
 from petro_pipeline.sources import files
+from petro_pipeline.sources.conversion import Opened
 from petro_pipeline.sources.formats import naming
 from petro_pipeline.sources.formats.sheet import Batch
 from petro_pipeline.sources.names import plain, synonyms
 from petro_pipeline.sources.numbers import as_text
-from petro_pipeline.sources.reader import Opened, Reader
+from petro_pipeline.sources.reader import Reader
 from petro_pipeline.study import Study
 
 TIME_OF_DAY = r"^\d\d?:\d\d"
@@ -26,9 +27,6 @@ class WideReader(Reader):
         found = [(measure, path) for measure, paths in named for path in files.find(study, "meters", paths, quarter)]
         super().__init__("meters", meters, study.timezone, [path for _, path in found])
         self.measures = [measure for measure, _ in found]
-
-    def _heading(self, opened: Opened, name: str) -> str:
-        return opened.path.name
 
     def all_opened(self) -> Iterator[Opened]:
         for measure, path, label in zip(self.measures, self.paths, files.labels(self.paths), strict=True):
@@ -43,7 +41,7 @@ class WideReader(Reader):
                 stations = [n for n, name in enumerate(sheet.header) if name and n not in timed]
                 where = f"{label}, sheet {sheet.name}" if len(sheets) > 1 else label
                 if stations:
-                    yield Opened(sheet, path, where, {"time": timed, measure: stations})
+                    yield Opened(sheet, path, where, {"time": timed, measure: stations}, wide=True)
                 elif len(sheets) == 1:
                     raise PetroError(f"{label} should have time in its first column and then a column a station.")
 
@@ -61,8 +59,8 @@ class WideReader(Reader):
                     cells = batch.columns[len(timed) :]
                     if len({column.type for column in cells}) > 1:
                         cells = [column.cast(pa.string()) for column in cells]
-                    when = self.convert(opened, {"time": batch.columns[: len(timed)]})
+                    when = self.converter.convert(opened, {"time": batch.columns[: len(timed)]})
                     typed = {name: column.take(row) for name, column in when.items()}
-                    typed |= self.convert(opened, {measure: [pa.concat_arrays(cells)]})
+                    typed |= self.converter.convert(opened, {measure: [pa.concat_arrays(cells)]})
                     typed["station_id"] = ids.take(np.repeat(np.arange(len(stations)), len(batch.lines)))
                     yield self.assemble(typed, Batch([], batch.lines[row], batch.malformed[row]))

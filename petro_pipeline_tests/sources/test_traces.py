@@ -64,3 +64,11 @@ def test_pseudonyms_depend_on_the_key(project, monkeypatch):
 def test_a_vehicle_column_under_another_name_is_not_mistaken_for_none(project):
     with pytest.raises(PetroError, match="no column 'vehicle_id'.*VIN"):
         read(project, drive().rename(columns={"vehicle_id": "VIN"}))
+
+
+@pytest.mark.parametrize("row", ["RAWVIN1,2023-07-05 10:00,2023-07-05 11:00", "A,,RAWVIN1,2023-07-05 10:00,x,y"])
+def test_an_id_in_a_slipped_row_is_not_stored(project, row):
+    project.with_sessions(["A,car,2023-07-05 10:00,2023-07-05 11:00", row], "station_id,vehicle_id,start,end").build(
+        "set_aside"
+    )
+    assert project.sql("SELECT line, station_id FROM set_aside") == [(3, None)]
