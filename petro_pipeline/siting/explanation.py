@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from sklearn.neighbors import NearestNeighbors
 
-from petro_pipeline.geo.distance import nearest
+from petro_pipeline.geo.distance import in_space, nearest
 from petro_pipeline.siting.parts import MapParts, View
 
 MOST_GROUPS = 8
@@ -51,7 +51,8 @@ def resemblance(parts: MapParts, places: pd.DataFrame, published: pd.Series) -> 
     one_a_cell = stations.drop_duplicates("cell_id")
     usual = NearestNeighbors(n_neighbors=1).fit(parts.numbers(one_a_cell)).kneighbors()[0]
     odd = search.kneighbors(ours)[0][:, 0] > np.quantile(usual, 0.98) + 1e-6
-    remote = nearest(places, stations)[0] > 25_000
+    spacing = NearestNeighbors(n_neighbors=1).fit(in_space(one_a_cell)).kneighbors()[0]
+    remote = nearest(places, stations)[0] > 2 * np.quantile(spacing, 0.98)
     found = pd.DataFrame({"unlike": (odd | remote) & ~places["cell_id"].isin(stations["cell_id"])}, places.index)
     shown = stations["station_id"].map(published).to_numpy(bool)
     if count := min(3, int(shown.sum())):

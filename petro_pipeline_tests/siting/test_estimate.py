@@ -68,6 +68,8 @@ def test_the_reasons_name_what_matters_and_an_odd_place_is_marked():
         and twin["shops:300m"] > 50
         and twin["demand"] == found["similar_1_demand"][0]
     )
+    remote = resemblance(parts, sites.assign(lon=sites["lon"] + 0.25), pd.Series(True, stations["station_id"]))
+    assert remote["unlike"].all()
 
 
 def test_the_blend_finds_the_part_that_knows():
