@@ -56,7 +56,10 @@ def test_neighbours_results_never_come_from_the_sites_own_cell():
 
 
 def test_the_reasons_name_what_matters_and_an_odd_place_is_marked():
-    stations, sites = places(150, 0), places(2, 1).assign(**{"shops:300m": [58, 9000], "parks:300m": [30, 0]})
+    stations, sites = (
+        places(150, 0),
+        places(2, 1).assign(**{"shops:300m": [58, 9000], "parks:300m": [30, 0]}, cell_id="unbuilt"),
+    )
     parts = MapParts(stations, 0)
     view = parts.view(sites)
     said = reasons(parts, view, np.column_stack([np.zeros(2), parts.predict(view)]), np.full(4, 0.25))

@@ -130,10 +130,11 @@ function select(place, candidateId) {
 const trim = Math.floor(cells.length / 100);
 const [lats, lngs] = ["lat", "lng"].map((axis) => cells.map((cell) => boundsOf(cell).getCenter()[axis]).sort((a, b) => a - b));
 const whole = L.latLngBounds([lats[trim], lngs[trim]], [lats.at(-1 - trim), lngs.at(-1 - trim)]).pad(0.04);
-const showAll = () => map.invalidateSize().fitBounds(whole, { animate: false });
-showAll();
-window.addEventListener("beforeprint", showAll);
-window.matchMedia("print").addEventListener("change", showAll);
+map.fitBounds(whole, { animate: false });
+// Tiles that are drawn while printing come out blank, so the view on screen is scaled to the paper instead.
+window.addEventListener("beforeprint", () => {
+  map.getContainer().style.setProperty("--screen-width", map.getSize().x);
+});
 map.on("click", (event) => select(event.latlng));
 
 L.geoJSON(data.boundary, { interactive: false, style: { color: "#44525a", weight: 1, fill: false } }).addTo(map);
