@@ -88,8 +88,8 @@ class Portfolio(Section):
     """The least distance between two chosen sites."""
     reach_m: float = Field(default=1500, gt=0)
     """The distance over which two stations' shared custom falls to 1/e."""
-    diversion: float = Field(default=0.5, ge=0, le=1)
-    """The most that a new site's demand can be made of other stations' custom."""
+    diversion: float = Field(default=1.0, ge=0, le=1)
+    """How much of the custom that two stations share is merely moved between them. 1 is the cautious choice."""
 
 
 class Limits(Section):

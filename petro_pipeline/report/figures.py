@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from matplotlib.ticker import NullFormatter, PercentFormatter, StrMethodFormatter
+from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter, PercentFormatter, StrMethodFormatter
 from sklearn.decomposition import PCA
 
 from petro_pipeline.evaluation.metrics import METRICS
@@ -67,7 +67,8 @@ def _intervals(axes: Any, scores: pd.DataFrame, key: str, order: Sequence[str], 
         axes.plot(rows[column], y, "o", color=colour, ms=5, label=label)
     axes.set_yticks(range(len(order)), [name.replace("+", " +\n") for name in order])
     axes.set_ylim(len(order) - 0.5, -0.5)
-    axes.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+    axes.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
+    axes.xaxis.set_major_formatter(PercentFormatter(1))
     axes.grid(axis="x")
 
 
@@ -166,6 +167,8 @@ def hidden_stations(gallery: Gallery, hidden: pd.DataFrame, unit: str) -> None:
         if (hidden[["demand", "actual"]] > 0).all(axis=None):
             axes.set(xscale="log", yscale="log")
             for axis, values in ((axes.xaxis, hidden["demand"]), (axes.yaxis, hidden["actual"])):
+                if 8 * values.min() <= values.max() < 300 * values.min():
+                    axis.set_major_locator(LogLocator(subs=(1, 2, 5)))
                 axis.set_major_formatter(StrMethodFormatter("{x:,.10g}"))
                 axis.set_minor_formatter(
                     StrMethodFormatter("{x:,.10g}") if values.max() < 8 * values.min() else NullFormatter()

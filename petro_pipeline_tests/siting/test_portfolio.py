@@ -28,8 +28,8 @@ def test_two_good_sites_beat_the_best_one_between_them():
 def test_what_a_site_takes_from_an_existing_station_counts_against_it():
     rated = sites([0, 30_000], [100.0, 80])
     plan = choose(rated, rated[:1], Portfolio(sites=2))
-    # Beside a station the overlap is 1, so half of the half that can be diverted is.
-    assert plan[["candidate_id", "demand_added"]].to_numpy().tolist() == [[1, 80], [0, 75]]
+    # Beside a station the overlap is 1, so half of its demand was already the network's.
+    assert plan[["candidate_id", "demand_added"]].to_numpy().tolist() == [[1, 80], [0, 50]]
 
 
 def test_a_budget_is_spent_best_and_payback_follows():
@@ -53,7 +53,7 @@ def test_the_choice_is_the_best_of_all_that_keep_their_distance(seed):
 
     def worth(members):
         pairs = [(abs(metres[a] - metres[b]), demand[a] + demand[b]) for a, b in combinations(members, 2)]
-        loss = sum(0.5 * both / (1 + np.exp(apart / 1500)) if apart >= 1000 else np.inf for apart, both in pairs)
+        loss = sum(both / (1 + np.exp(apart / 1500)) if apart >= 1000 else np.inf for apart, both in pairs)
         return demand[list(members)].sum() - loss
 
     plan = choose(sites(metres, demand), FAR, Portfolio(sites=3))
