@@ -67,12 +67,14 @@ def test_johannesburgs_two_quarters_run_to_the_report(tmp_path):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("name", "quarter", "rated"), [("hamburg", "2020-Q1", 300), ("shenzhen", "2023-Q3", 8000)])
+@pytest.mark.parametrize(
+    ("name", "quarter", "rated"), [("hamburg", "2020-Q1", "stations > 0"), ("shenzhen", "2023-Q3", "true")]
+)
 def test_dagster_takes_a_city_to_site_scores(tmp_path, name, quarter, rated):
     project = real(name, tmp_path)
     done = project.materialize("*site_scores", quarter)
     assert done.returncode == 0, done.stderr
-    assert project.sql("SELECT count(rank) FROM site_scores")[0][0] > rated
+    assert project.sql("SELECT count(rank) FROM site_scores") == project.sql(f"SELECT count_if({rated}) FROM cells")
     assert project.sql("SELECT count(*) FROM site_scores WHERE (rank IS NULL) <> (evidence = 'no_data')") == [(0,)]
     assert project.sql("SELECT skill <> 'none', coverage BETWEEN 0.72 AND 0.88 FROM verdict") == [(True, True)]
 

@@ -17,7 +17,7 @@ def backtest(
 ) -> pd.DataFrame:
     """`actual` is in the ratings' unit. A station that was merely silent, and says that it is older, is not new."""
     opened = moves.loc[moves["move"] == "opened", ["station_id", "class"]]
-    opened["actual"] = opened["station_id"].map(actual)
+    opened["actual"] = opened["station_id"].map(actual).astype(float)
     older = pd.to_datetime(stations["opened"]) < pd.Timestamp(quarter.shifted(-1).first_day)
     opened = opened.dropna(subset="actual").merge(stations.loc[~older, ["station_id", "cell_id"]], on="station_id")
     tested = opened.merge(ratings[RATING].rename(columns={"class": "rated_class"}), on="cell_id", how="left")

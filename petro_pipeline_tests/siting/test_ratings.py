@@ -112,3 +112,38 @@ def test_the_backtest_uses_the_ratings_made_before_the_new_station_was_known(pro
     project.store.current("station_days", "2023-Q3").path.write_bytes(b"damaged")
     project.build("backtest", Q3.shifted(1))
     assert project.sql("FROM backtest") == []
+
+
+@pytest.mark.slow
+def test_the_whole_graph_under_the_paper_preset_with_patchy_layers_and_hours_alone(project, tiny_encoder):
+    more = f"""
+        [[layers]]
+        path = "layer.csv"
+        features = ["a", "b", "c", "d", "人口"]
+        [candidates]
+        path = "candidates.csv"
+        [labels]
+        k = "auto"
+        [encoder]
+        name = "{tiny_encoder}"
+        [evaluation]
+        folds = 3
+        [petroberta]
+        epochs = 1
+        [roberta]
+        epochs = 1
+        [baselines]
+        epochs = 1
+    """
+    project.with_network(9, 3).describe("stations", "sessions", more=more)
+    project.edit("study.toml", "timezone", 'preset = "paper"\ntimezone')
+    project.write("sessions.csv", pd.read_csv(project.folder / "sessions.csv").drop(columns="energy_kwh"))
+    places = pd.read_csv(project.folder / "stations.csv").iloc[1:]
+    project.write(
+        "layer.csv", places.assign(a=places.index, b=1, c=-places.index / 7, d=[1, None] * 4, 人口=places.index**3)
+    )
+    project.write("candidates.csv", "candidate_id,lon,lat\nnowhere,{},{}\n".format(*at(-1500)))
+    project.petro("run", project.file)
+    assert project.sql("SELECT unit, stations FROM verdict") == [("hours a day", 8)]
+    assert project.sql("SELECT evidence, demand FROM candidate_scores") == [("no_data", None)]
+    assert project.sql("SELECT count(*) FROM ablation") == [(2 * 11,)]
