@@ -41,6 +41,7 @@ class Sensor:
         return self.look()
 
 
+@pytest.mark.slow
 def test_the_sensor_runs_late_and_corrected_quarters_once(configured, tiny_encoder):
     project, sensor = configured.with_network(4, 8, tiny_encoder), Sensor()
     sessions = (project.folder / "sessions.csv").read_text()

@@ -78,6 +78,7 @@ MISTAKES = {
 
 
 @pytest.mark.parametrize("mistake", MISTAKES)
+@pytest.mark.slow
 def test_a_mistake_gets_one_message_and_leaves_the_lake_untouched(project, tiny_encoder, mistake):
     project.with_network(6, 3, tiny_encoder).build("stations")
     before, (*change, message) = snapshot(project.lake), MISTAKES[mistake]
@@ -89,6 +90,7 @@ def test_a_mistake_gets_one_message_and_leaves_the_lake_untouched(project, tiny_
     assert snapshot(project.lake) == before
 
 
+@pytest.mark.slow
 def test_dagsters_own_command_runs_the_same_assets(project):
     project.with_network(6, 3).edit("pois.csv", "lon,", "east,")
     failed = project.materialize("*station_days")
@@ -98,6 +100,7 @@ def test_dagsters_own_command_runs_the_same_assets(project):
     assert project.build("station_days") == set()
 
 
+@pytest.mark.slow
 def test_a_table_that_fails_a_check_is_not_stored_and_blocks_the_rest(project, monkeypatch):
     real = module.station_days
     monkeypatch.setattr(module, "station_days", lambda *given: pd.concat([real(*given)] * 2))

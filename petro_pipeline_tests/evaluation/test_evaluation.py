@@ -94,6 +94,7 @@ def test_stored_fold_models_give_the_stored_predictions(city, tmp_path):
         ).all()
 
 
+@pytest.mark.slow
 def test_training_runs_from_a_records_file_without_dagster_or_duckdb(city, tmp_path):
     code = (
         "import sys; sys.modules.update(dagster=None, duckdb=None); from petro_pipeline.evaluation.standalone "

@@ -57,4 +57,5 @@ def test_the_choice_is_the_best_of_all_that_keep_their_distance(seed):
         return demand[list(members)].sum() - loss
 
     plan = choose(sites(metres, demand), FAR, Portfolio(sites=3))
-    assert plan["demand_added"].sum() == pytest.approx(max(map(worth, combinations(range(12), 3))), rel=0.01)
+    best = max(worth(members) for size in (1, 2, 3) for members in combinations(range(12), size))
+    assert plan["demand_added"].sum() == pytest.approx(best, rel=0.01)

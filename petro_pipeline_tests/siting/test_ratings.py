@@ -72,6 +72,7 @@ def test_a_hidden_folds_results_reach_nothing_that_estimates_it(rated, tmp_path)
     assert same[both["fold"] == 1].all() and not same[both["fold"] != 1].all()
 
 
+@pytest.mark.slow
 def test_one_vehicles_route_shows_in_no_rating(project, tiny_encoder):
     project.with_network(9, encoder=tiny_encoder, more='[traces]\npath = "traces.csv"\n')
     scores = []
@@ -85,6 +86,7 @@ def test_one_vehicles_route_shows_in_no_rating(project, tiny_encoder):
     pd.testing.assert_frame_equal(*scores)
 
 
+@pytest.mark.slow
 def test_the_fewest_stations_that_fill_the_folds_run_to_the_report(project, tiny_encoder):
     project.with_network(3, days=3, encoder=tiny_encoder).build("report")
     assert project.sql("SELECT skill, stations FROM verdict") == [("none", 3)]
@@ -94,6 +96,7 @@ def test_the_fewest_stations_that_fill_the_folds_run_to_the_report(project, tiny
     )
 
 
+@pytest.mark.slow
 def test_the_backtest_uses_the_ratings_made_before_the_new_station_was_known(project, tiny_encoder):
     project.with_network(8, 8, tiny_encoder).build("site_scores")
     reported, sessions = project.store.current("site_scores", "2023-Q3"), pd.read_csv(project.folder / "sessions.csv")

@@ -138,6 +138,7 @@ def test_init_never_writes_over_a_study(project):
         ),
     ],
 )
+@pytest.mark.slow
 def test_init_on_a_real_city_needs_only_its_questions_answered(project, city, answers, source, expected):
     result, said = drafted(project, DATA / city, **answers)
     assert not result.problems and totals(result, source) == expected
