@@ -17,7 +17,7 @@ ui: install
 	$(BIN)/petro ui
 
 test: install
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadgroup
 
 test-slow: install
 	$(BIN)/pytest -m slow

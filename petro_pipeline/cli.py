@@ -63,6 +63,7 @@ def run(
     quarter: Annotated[str | None, typer.Option(help="Such as 2023-Q3. By default, all that the data covers.")] = None,
     until: Annotated[str | None, typer.Option(help="Run only this asset and what it needs.")] = None,
     adopt: Annotated[bool, typer.Option("--adopt", help="Take over the lake's study of the same name.")] = False,
+    new_key: Annotated[bool, typer.Option("--new-key", help="Go on without the lake's pseudonym key.")] = False,
 ) -> None:
     """Run the pipeline, skipping what has not changed."""
     from petro_pipeline.assets import STEPS
@@ -85,7 +86,7 @@ def run(
             try:
                 job = Run(settings, lake, each)
                 with progress_bars(job.store.folder, str(each)) as bars, job.open():
-                    if pending := job.prepare(names, adopt=adopt):
+                    if pending := job.prepare(names, adopt=adopt, new_key=new_key):
                         from petro_pipeline.assets.launch import materialize
 
                         bars.expect(len(pending))
@@ -126,6 +127,7 @@ def check(
     """Read the study's sources and report on them, training and storing nothing."""
     from tempfile import TemporaryDirectory
 
+    from petro_pipeline.assets.rehearsal import rehearse
     from petro_pipeline.quarters import Quarter
     from petro_pipeline.report.exports import write_csv
     from petro_pipeline.simulation.files import with_files
@@ -136,10 +138,11 @@ def check(
     with _plain_errors(), TemporaryDirectory(prefix="petro-check-") as folder:
         if set_aside and set_aside.exists():
             raise PetroError(f"{set_aside} exists, and is not written over. Name a new file.")
-        settings = load_study(study)
+        settings = with_sources = load_study(study)
         if settings.simulation:
-            settings = with_files(settings, Quarter.parse(settings.simulation.quarter))
-        checked = check_sources(settings, Path(folder))
+            with_sources = with_files(settings, Quarter.parse(settings.simulation.quarter))
+        checked = check_sources(with_sources, Path(folder))
+        rehearse(settings, checked, Path(folder, "lake"))
         summarize_check(checked)
         if set_aside:
             write_csv(checked.set_aside, set_aside)
@@ -179,15 +182,13 @@ def prune(
     yes: Annotated[bool, typer.Option("--yes", help="Delete. Without it, only list what would go.")] = False,
 ) -> None:
     """Delete old versions, sparing the current ones and whatever a kept version was made from."""
-    from petro_pipeline.lake import catalog
     from petro_pipeline.lake.prune import prunable
     from petro_pipeline.lake.prune import prune as delete
     from petro_pipeline.terminal.output import show
 
-    with _plain_errors(), (store := _store(lake, study)).writing():
+    with _plain_errors(), (store := _store(lake, study)).locked():
         for version in (versions := prunable(store, keep)):
             show(version.place)
         if yes:
             delete(store, versions)
-            catalog.list_versions(store)
     show(f"{len(versions)} versions " + ("deleted." if yes else "would be deleted. Add --yes to delete them."))

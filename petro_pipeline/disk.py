@@ -1,5 +1,6 @@
 """Writes that happen whole or not at all, and digests that tell when content has changed."""
 
+import errno
 import hashlib
 import json
 import os
@@ -40,6 +41,18 @@ def flush(path: Path) -> None:
             os.close(descriptor)
 
 
+def is_full(error: BaseException) -> bool:
+    """Whether an error, from the system or from a library, means that there is no room to write."""
+    named = getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+    return named or any(words in str(error) for words in ("No space left on device", "disk is full", "File too large"))
+
+
+def stamp(path: Path) -> tuple[int, ...]:
+    """Changes whenever the file is written, even with what it held before."""
+    stat = path.stat()
+    return stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns
+
+
 def remove(path: Path) -> None:
     if path.is_dir():
         shutil.rmtree(path, ignore_errors=True)
@@ -76,11 +89,9 @@ def read_json(path: Path) -> Any:
 
 def remembered_digest(path: Path) -> str:
     """A large file is hashed again only if the system has recorded a change to it."""
-    stat = path.stat()
-    if stat.st_size < LARGE_FILE:
+    if path.stat().st_size < LARGE_FILE:
         return file_digest(path)
-    state = [path.resolve(), stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns]
-    note = machine.cache_folder() / "digests" / digest(state)
+    note = machine.cache_folder() / "digests" / digest([path.resolve(), *stamp(path)])
     if not note.exists():
         write_json(note, file_digest(path))
     return read_json(note)

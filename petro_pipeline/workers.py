@@ -102,13 +102,16 @@ class Cluster(Workers):
             return hashlib.sha256(code).hexdigest(), pathlib.Path(folder).is_dir()
 
         ours, _ = inspect(str(shared))
-        for worker, (code, sees_lake) in self.client.run(inspect, str(shared)).items():
+        found = {f"Dask worker {name}": result for name, result in self.client.run(inspect, str(shared)).items()}
+        # The scheduler unpacks each piece before it hands it on, though it never reads the lake.
+        found[f"The Dask scheduler at {self.address}"] = self.client.run_on_scheduler(inspect, str(shared))[0], True
+        for who, (code, sees_lake) in found.items():
             if code is None:
-                raise PetroError(f"Dask worker {worker} cannot import petro_pipeline. Install it there.")
+                raise PetroError(f"{who} cannot import petro_pipeline. Install it there.")
             if code != ours:
-                raise PetroError(f"Dask worker {worker} has another petro_pipeline. Install this one there.")
+                raise PetroError(f"{who} has another petro_pipeline. Install this one there.")
             if not sees_lake:
-                raise PetroError(f"Dask worker {worker} cannot see {shared}. Mount the lake at that path.")
+                raise PetroError(f"{who} cannot see {shared}. Mount the lake at that path.")
 
     def map(self, label: str, pieces: Sequence[Callable[[], T]], *, alone: bool = False) -> list[T]:
         futures = [self.client.submit(_run_piece, piece, pure=False) for piece in pieces]

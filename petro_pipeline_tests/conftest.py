@@ -6,8 +6,18 @@ from hypothesis import settings
 
 from petro_pipeline_tests.support import SMALL_CITY, Project, make_tiny_encoder
 
+# Threads that spin while they wait starve the other process of tests.
+os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Tests that share a fixture stay in one process, so that it is made once."""
+    with_city = {item.path for item in items if "city" in item.fixturenames}
+    for item in items:
+        item.add_marker(pytest.mark.xdist_group("city" if item.path in with_city else item.path.stem))
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -5,19 +5,24 @@ import os
 import socket
 import subprocess
 import sys
+import tempfile
 import textwrap
 from pathlib import Path
 
 import duckdb
 import numpy as np
 import pandas as pd
+import pyarrow.parquet as pq
 import pytest
 
 from petro_pipeline.assets import STEPS
+from petro_pipeline.assets.rehearsal import rehearse
 from petro_pipeline.assets.run import Run, needed_for
+from petro_pipeline.errors import PetroError
 from petro_pipeline.geo.grid import METRES_PER_DEGREE, Grid
 from petro_pipeline.lake.store import Store
 from petro_pipeline.quarters import Quarter
+from petro_pipeline.sources.check import check
 from petro_pipeline.study import load_study
 
 ROOT = Path(__file__).parent.parent
@@ -138,6 +143,20 @@ class Project:
                 assert not any(version.record["problems"].values()), version.record["problems"]
                 run.commit(version)
         return run.built
+
+    def check(self):
+        """What `petro check` finds, with the findings' messages as `said`."""
+        checked = check(self.study, folder := Path(tempfile.mkdtemp(dir=self.folder)))
+        rehearse(self.study, checked, folder / "lake")
+        checked.said = " ".join(checked.findings["message"])
+        return checked
+
+    def read(self, source, *columns):
+        """A source's rows over all quarters, as tuples. It must have no problem."""
+        checked = check(self.study, Path(tempfile.mkdtemp(dir=self.folder)))
+        if checked.problems:
+            raise PetroError(checked.problems[0])
+        return [tuple(row.values()) for row in pq.read_table(checked.tables[source], columns=list(columns)).to_pylist()]
 
     def connect(self, **options):
         return duckdb.connect(self.store.folder / "petro.duckdb", **options)

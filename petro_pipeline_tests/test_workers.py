@@ -26,22 +26,19 @@ def running(*command, cwd):
             process.kill()
 
 
+def dask(has_package):
+    prelude = "pass" if has_package else "import sys; sys.modules['petro_pipeline'] = None"
+    return [sys.executable, "-c", f"{prelude}; from dask.__main__ import main; main()"]
+
+
 @contextmanager
-def cluster(folder, workers, prelude="pass"):
+def cluster(folder, workers, lacking=None):
     address = f"tcp://127.0.0.1:{(port := free_port())}"
-    worker = [
-        sys.executable,
-        "-c",
-        f"{prelude}; from dask.__main__ import main; main()",
-        "worker",
-        address,
-        *LOCAL,
-        "--nthreads",
-        "1",
-        "--no-nanny",
-    ]
+    worker = [*dask(lacking != "worker"), "worker", address, *LOCAL, "--nthreads", "1", "--no-nanny"]
     with ExitStack() as stack:
-        stack.enter_context(running(BIN / "dask", "scheduler", "--port", str(port), *LOCAL, cwd=folder))
+        stack.enter_context(
+            running(*dask(lacking != "scheduler"), "scheduler", "--port", str(port), *LOCAL, cwd=folder)
+        )
         processes = [stack.enter_context(running(*worker, cwd=folder)) for _ in range(workers)]
         client = stack.enter_context(Client(address, timeout=60))
         client.wait_for_workers(workers, timeout=60)
@@ -79,7 +76,8 @@ def test_an_unreachable_scheduler_is_explained(project):
     assert not project.lake.exists()
 
 
-def test_a_worker_without_the_package_is_explained(tmp_path):
-    with cluster(tmp_path, 1, "import sys; sys.modules['petro_pipeline'] = None") as (address, _, _):
-        with pytest.raises(PetroError, match="cannot import petro_pipeline"):
+@pytest.mark.parametrize("lacking", ["worker", "scheduler"])
+def test_a_process_without_the_package_is_explained(tmp_path, lacking):
+    with cluster(tmp_path, 1, lacking) as (address, _, _):
+        with pytest.raises(PetroError, match=f"{lacking} .* cannot import petro_pipeline"):
             Cluster(address, tmp_path)

@@ -49,9 +49,7 @@ def _state_of_files(study: Study) -> str:
     for step in SOURCE_STEPS:
         with suppress(files.NoFiles):
             found += files.files_of(study, str(step.source), None)
-    return disk.digest([(path, (stat := path.stat()).st_size, stat.st_mtime_ns, stat.st_ctime_ns) for path in found])[
-        :16
-    ]
+    return disk.digest([(path, disk.stamp(path)) for path in found])[:16]
 
 
 def _has_news(recipes: Recipes, store: Store, quarter: Quarter) -> bool:

@@ -13,20 +13,28 @@ if TYPE_CHECKING:
 STEPS = Stage("features", early=True, after=("ledger", "set_aside"))
 
 
+@STEPS.step()
+def open_stations(task: Task, stations: Version, sessions: Version, meters: Version, totals: Version) -> Rows:
+    from petro_pipeline.features.open_stations import open_stations
+
+    return open_stations(task.quarter, stations.frame(), [sessions.path, meters.path], totals.frame())
+
+
 @STEPS.step("grid")
-def cells(task: Task, boundary: Version, stations: Version, candidates: Version) -> Rows:
+def cells(task: Task, boundary: Version, stations: Version, candidates: Version, open_stations: Version) -> Rows:
     from petro_pipeline.geo.area import cells_of
     from petro_pipeline.geo.grid import Grid
 
     grid, places = task.study.grid, (boundary.frame(), stations.frame(), candidates.frame())
-    return cells_of(Grid(grid.cell_m), grid.margin_m, *places, task.quarter.last_day)
+    cells = cells_of(Grid(grid.cell_m), grid.margin_m, *places)
+    return cells.assign(stations=cells["cell_id"].map(open_stations.frame()["cell_id"].value_counts()).fillna(0))
 
 
 @STEPS.step()
-def visits(task: Task, traces: Version, sessions: Version, stations: Version) -> Rows:
+def visits(task: Task, traces: Version, sessions: Version, open_stations: Version) -> Rows:
     from petro_pipeline.features.visits import find_visits
 
-    return find_visits(traces.path, sessions.path, stations.frame(), task.scratch, task.workers)
+    return find_visits(traces.path, sessions.path, open_stations.frame(), task.scratch, task.workers)
 
 
 @STEPS.step("timezone", gathers=("stations", "sessions", "meters", "totals", "visits"))

@@ -8,6 +8,7 @@ from petro_pipeline import disk, progress
 from petro_pipeline.errors import PetroError
 from petro_pipeline.lake.store import Store
 from petro_pipeline.lake.version import Version
+from petro_pipeline.source_settings import listed
 from petro_pipeline.sources import files
 from petro_pipeline.study import DEMAND_SOURCES, Study
 
@@ -16,7 +17,7 @@ SAME_STATION_DEGREES = 0.5
 
 def describe(study: Study, store: Store) -> dict[str, Any]:
     named = [paths for section in ("stations", *DEMAND_SOURCES) for paths in files.paths_of(study, section)]
-    patterns = [pattern for paths in named for pattern in ([paths] if isinstance(paths, str) else paths)]
+    patterns = [pattern for paths in named for pattern in listed(paths)]
     city = study.simulation and study.simulation.model_dump(exclude={"quarters"})
     return {
         "name": study.name,

@@ -1,6 +1,7 @@
 """Runs the assets from the command line, and starts Dagster's UI. Both share one history in the lake."""
 
 import os
+import re
 import shutil
 import sqlite3
 import sys
@@ -10,7 +11,7 @@ from pathlib import Path
 import dagster as dg
 import filelock
 
-from petro_pipeline import disk, progress
+from petro_pipeline import disk, machine, progress
 from petro_pipeline.assets.run import Run
 from petro_pipeline.assets.wiring import ASSETS, lake_io_manager
 from petro_pipeline.errors import PetroError
@@ -18,7 +19,24 @@ from petro_pipeline.lake.store import Store
 from petro_pipeline.study import Study
 
 COMMAND_LINE = {"petro/launched_by": "petro run"}
+PATTERN_MARKS = re.compile(r"[*?\[%]")
 QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
+
+
+def _plainly_named(folder: Path) -> Path:
+    """Dagster globs for its settings, and where it finds none its telemetry is on. So some paths need a link."""
+    if not PATTERN_MARKS.search(str(folder)):
+        return folder
+    link = machine.cache_folder() / "dagster" / disk.digest(folder)[:16]
+    if PATTERN_MARKS.search(str(link)):
+        raise PetroError(
+            f"Dagster cannot read its settings under {folder} or {link.parent}, as both have one of * ? [ % in "
+            "them. Move the lake, or set XDG_CACHE_HOME to a plain path."
+        )
+    link.parent.mkdir(parents=True, exist_ok=True)
+    with suppress(FileExistsError):
+        link.symlink_to(folder, target_is_directory=True)
+    return link
 
 
 def dagster_home(store: Store) -> Path:
@@ -27,12 +45,15 @@ def dagster_home(store: Store) -> Path:
         if path.exists() and _is_damaged(path):
             progress.say(f"{path} is damaged. Dagster's history is moved to damaged/, and starts afresh.")
             store.keep_damaged(home, "dagster")
+    named, settings = _plainly_named(store.folder), Path(__file__).with_name("dagster.yaml")
     if not home.exists():
-        with disk.whole(home) as draft:
+        with disk.whole(named / "dagster") as draft:
             draft.mkdir()
-            shutil.copy(Path(__file__).with_name("dagster.yaml"), draft)
+            shutil.copy(settings, draft)
             dg.DagsterInstance.from_config(str(draft)).dispose()
-    return home
+    elif not (home / settings.name).exists():
+        shutil.copy(settings, home)
+    return named / "dagster"
 
 
 def _is_damaged(path: Path) -> bool:

@@ -2,13 +2,17 @@
 
 import base64
 import re
-from typing import Any
+from itertools import islice
+from typing import TYPE_CHECKING, Any
 
 import dagster as dg
 
 from petro_pipeline.lake.schema import Table
 from petro_pipeline.lake.store import PAGES, Store
 from petro_pipeline.lake.version import Version
+
+if TYPE_CHECKING:
+    import pyarrow.parquet as pq
 
 PREVIEW_ROWS = 5
 SHOWN_FIGURES = (
@@ -18,7 +22,7 @@ SHOWN_FIGURES = (
     "figure_9_confusion",
     "hidden_stations",
 )
-UNSHOWN = ("geometry", "quarter", "vehicle_id")
+UNSHOWN = ("geometry", "quarter")
 
 
 def column_schema(table: Table, present: tuple[str, ...] = ()) -> dg.TableSchema:
@@ -33,21 +37,39 @@ def _cell(value: object) -> str:
     return "" if value is None else "`" + re.sub(r"[`|\\\r\n]", " ", text) + " `"
 
 
-def _preview(version: Version) -> tuple[tuple[str, ...], str]:
+def _markdown(rows: list[list[Any]]) -> str:
+    header, *body = ([_cell(value) for value in row] for row in rows)
+    return "\n".join(f"| {' | '.join(row)} |" for row in [header, ["---"] * len(header), *body])
+
+
+def _filled(file: "pq.ParquetFile") -> str:
+    groups = [file.metadata.row_group(n) for n in range(file.num_row_groups)]
+    rows = [
+        [name, sum(group.num_rows - group.column(n).statistics.null_count for group in groups if group.num_rows)]
+        for n, name in enumerate(file.schema_arrow.names)
+    ]
+    return "The rows are personal data, and are not shown.\n\n" + _markdown([["column", "rows with a value"], *rows])
+
+
+def _preview(table: Table, version: Version, store: Store) -> tuple[tuple[str, ...], str]:
+    """Dagster keeps this outside the lake's tables, so it holds no personal row and nothing of a private station."""
     import pyarrow.parquet as pq
 
     with pq.ParquetFile(version.path) as file:
         names = file.schema_arrow.names
-        shown = [name for name in names if name not in UNSHOWN][:30]
-        first = next(file.iter_batches(PREVIEW_ROWS, columns=shown), None)
-    rows = [[_cell(value) for value in row.values()] for row in (first.to_pylist() if first else [])]
-    return tuple(names), "\n".join(
-        f"| {' | '.join(row)} |" for row in [[*map(_cell, shown)], ["---"] * len(shown), *rows]
-    )
+        if table.personal:
+            return tuple(names), _filled(file)
+        shown = [name for name in names if name not in UNSHOWN and (table.name, name) != ("cells", "stations")][:30]
+        rows = (row for batch in file.iter_batches(1000) for row in batch.to_pylist() if row.get("publish", True))
+        if "station_id" in names and "publish" not in names:
+            stations = store.current("stations", version.quarter)
+            public = set(stations.frame().query("publish")["station_id"]) if stations else set()
+            rows = (row for row in rows if row["station_id"] in public)
+        return tuple(names), _markdown([shown, *([row[name] for name in shown] for row in islice(rows, PREVIEW_ROWS))])
 
 
 def describe(table: Table, version: Version, store: Store, *, rebuilt: bool) -> dict[str, Any]:
-    names, preview = _preview(version)
+    names, preview = _preview(table, version, store)
     metadata = {
         "dagster/row_count": version.rows,
         "dagster/column_schema": column_schema(table, names),

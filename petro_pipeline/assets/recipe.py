@@ -1,6 +1,7 @@
 """All that decides a table's content. Its digest is the version, so equal recipes are never built twice."""
 
-import hmac
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from functools import reduce
 from pathlib import Path
 from typing import Any
@@ -11,11 +12,14 @@ from pydantic_core import to_jsonable_python
 from petro_pipeline import disk
 from petro_pipeline.assets.code import code_of
 from petro_pipeline.assets.step import Step
+from petro_pipeline.errors import PetroError
 from petro_pipeline.quarters import Quarter
 from petro_pipeline.simulation import files as simulated
 from petro_pipeline.source_settings import MEASURES, Meters
 from petro_pipeline.sources import files
 from petro_pipeline.study import Study
+
+PSEUDONYMIZED = ("sessions", "traces")
 
 
 def _without_paths(value: Any) -> Any:
@@ -59,28 +63,47 @@ class Recipes:
     def __init__(self, study: Study) -> None:
         self.study = study
         self._digests: dict[Path, str] = {}
+        self._stamps: dict[Path, tuple[int, ...]] = {}
+        self._listed: dict[tuple[str, Quarter], list[Path]] = {}
 
     def _digest(self, path: Path) -> str:
         if path not in self._digests:
             from petro_pipeline.sources.formats import naming
 
             with naming("one of the study's files"):
+                self._stamps[path] = disk.stamp(path)
                 self._digests[path] = disk.remembered_digest(path)
         return self._digests[path]
 
     def files(self, section: str, quarter: Quarter) -> str | None:
         if self.study.simulation and section in simulated.FILES:
             content: Any = simulated.identity(self.study)
-        elif paths := files.files_of(self.study, section, quarter):
-            content = [files.labels(paths), [self._digest(path) for path in paths]]
+        elif paths := self._listed.setdefault((section, quarter), files.files_of(self.study, section, quarter)):
+            content = [files.labels(paths), [[self._digest(path), files.partitions_of(path)] for path in paths]]
         else:
             return None
-        if section in ("sessions", "traces"):
-            from petro_pipeline.sources.pseudonyms import load_key
+        if section in PSEUDONYMIZED:
+            from petro_pipeline.sources.pseudonyms import signed
 
             # Pseudonyms made under different keys do not match, so a new key reads both again.
-            return hmac.new(load_key(), disk.digest(content).encode(), "sha256").hexdigest()[:16]
+            return signed(disk.digest(content))
         return disk.digest(content)[:16]
+
+    @contextmanager
+    def watching(self, section: str | None, quarter: Quarter) -> Iterator[None]:
+        """Stop if the section's files were written to after their digest was taken, whatever came of reading them."""
+        try:
+            yield
+        finally:
+            if section and (listed := self._listed.get((section, quarter))):
+                now = {}
+                with suppress(files.NoFiles, FileNotFoundError):
+                    now = {path: disk.stamp(path) for path in files.files_of(self.study, section, quarter)}
+                if now != {path: self._stamps[path] for path in listed}:
+                    raise PetroError(
+                        f"A file of [{section}] changed while it was being read, so nothing of it was stored. "
+                        "Run again when the export has finished."
+                    ) from None
 
     def own(self, step: Step, quarter: Quarter) -> dict[str, Any]:
         """The part of a recipe that does not depend on other tables or the encoder."""

@@ -15,12 +15,12 @@ STEPS = Stage("reports")
 HEADING = ("name", "preset", "simulated", "seed", "labels", "petroberta", "evaluation")
 FOR_PLANNERS = (
     *("verdict", "site_scores", "candidate_scores", "portfolio", "holdout", "demand_parts", "backtest"),
-    *("stations", "station_days", "station_clusters", "station_moves", "class_drift"),
+    *("stations", "open_stations", "station_days", "station_clusters", "station_moves", "class_drift"),
     *("cells", "boundary", "exclusions", "pois", "ledger", "findings"),
     *(f"model_{name}" for name in PLANNERS_MODELS),
 )
 FOR_RESEARCHERS = (
-    *("station_days", "cluster_diagnostics", "station_clusters", "records", "predictions", "fold_models"),
+    *("stations", "station_days", "cluster_diagnostics", "station_clusters", "records", "predictions", "fold_models"),
     *("model_scores", "fold_scores", "class_scores", "ablation", "variants"),
 )
 

@@ -1,6 +1,5 @@
 """One run of one quarter: holds the lake, builds what is out of date, and stores it."""
 
-import errno
 import os
 import time
 from collections.abc import Iterable, Iterator
@@ -20,6 +19,7 @@ from petro_pipeline.lake.version import DATA, DamagedFile, Version, version_id
 from petro_pipeline.models.encoder_files import EncoderFiles, find_encoder
 from petro_pipeline.quarters import Quarter
 from petro_pipeline.simulation import files as simulated
+from petro_pipeline.siting.costs import require_costs
 from petro_pipeline.sources.files import NoFiles
 from petro_pipeline.study import DEMAND_SOURCES, Study
 from petro_pipeline.workers import Cluster, Workers
@@ -43,8 +43,7 @@ def explaining_a_full_disk() -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        full = getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
-        if full or any(words in str(error) for words in ("No space left on device", "disk is full", "File too large")):
+        if disk.is_full(error):
             raise PetroError(
                 "The disk is full. Everything stored earlier is intact: free some space, with `petro prune` "
                 "for instance, and run again."
@@ -153,7 +152,8 @@ class Run:
             encoder=self.encoder if step.encoder else None,
             previous=previous if len(previous) == len(step.previous) else {},
         )
-        rows = write_rows(step.table, step.build(task, **inputs), str(self.quarter), folder / DATA)
+        with self.recipes.watching(step.source, self.quarter):
+            rows = write_rows(step.table, step.build(task, **inputs), str(self.quarter), folder / DATA)
         disk.remove(scratch)
         self.built.add(step.name)
         return Version.seal(
@@ -226,16 +226,27 @@ class Run:
                 pending.append(step)
         return known, pending
 
-    def prepare(self, names: Iterable[str], *, adopt: bool = False) -> list[str]:
+    def rehearse(self, steps: list[Step]) -> None:
+        """Build early steps in this process, to see whether they can be, and store nothing."""
+        self.workers = Workers()
+        self._survey(steps)
+        for version in self._made.values():
+            version.refuse_if_unsound()
+
+    def prepare(self, names: Iterable[str], *, adopt: bool = False, new_key: bool = False) -> list[str]:
         """Find whatever would stop the run while the lake is still untouched. Returns the steps with work to do."""
+        from petro_pipeline.assets.pseudonym_key import settle_key
         from petro_pipeline.lake import catalog
 
         steps = [step for step in STEPS.values() if step.name in set(names)]
+        key = settle_key(self.store, accept_new=new_key)
         for step in steps:
             self.recipes.own(step, self.quarter)
         if any(step.encoder for step in steps):
             _ = self.encoder
         known, pending = self._survey(steps)
+        if "candidates" in known and STEPS["portfolio"] in steps:
+            require_costs(self.study.portfolio, known["candidates"].frame())
         if not adopt:
             sources = {name: known[name] for name in ("stations", *DEMAND_SOURCES) if name in known}
             identity.refuse_another_study(self.study, self.store, sources)
@@ -247,6 +258,7 @@ class Run:
         self.store.manifest |= {
             "study": identity.describe(self.study, self.store),
             "outdated": self._outdated(),
+            "key": key,
         }
         self.store.save_manifest()
         catalog.declare(self.store, [step.table for step in STEPS.values()])

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from petro_pipeline.siting.surroundings import Region
 
 STEPS = Stage("siting")
-REGION = ("cells", "cell_days", "pois", "layers", "stations")
+REGION = ("cells", "cell_days", "pois", "layers", "stations", "open_stations")
 RATING = (*REGION, "exclusions", "station_sites", "records", "holdout", "rating_model")
 MAP_SETTINGS = ("grid.cell_m", "layers", "seed")
 
@@ -21,7 +21,7 @@ MAP_SETTINGS = ("grid.cell_m", "layers", "seed")
 def _region(task: Task, inputs: dict[str, Version]) -> Region:
     from petro_pipeline.siting.surroundings import Region
 
-    return Region.read(task.study, task.quarter, {name: inputs[name].path for name in REGION}, task.scratch)
+    return Region.read(task.study, {name: inputs[name].path for name in REGION}, task.scratch)
 
 
 def _rate(task: Task, places: Version, inputs: dict[str, Version]) -> Rows:
@@ -30,10 +30,11 @@ def _rate(task: Task, places: Version, inputs: dict[str, Version]) -> Rows:
     built, records, hidden = (inputs[name].frame() for name in ("station_sites", "records", "holdout"))
     learned = Learned(built, records, hidden, inputs["holdout"].folder, inputs["rating_model"].folder, task.encoder)
     sites, zones = places.table == "candidates", inputs["exclusions"].frame()
-    return rate(_region(task, inputs), learned, places.frame(), zones, task.workers, sites=sites)
+    rated = places.frame() if sites else places.frame().query("publish")
+    return rate(_region(task, inputs), learned, rated, zones, task.workers, sites=sites)
 
 
-@STEPS.step(*MAP_SETTINGS, "evaluation.folds", gathers=REGION)
+@STEPS.step(*MAP_SETTINGS, "evaluation.folds", gathers=REGION, early=True)
 def station_sites(task: Task, station_days: Version, records: Version, boundary: Version, **region: Version) -> Rows:
     from petro_pipeline.siting.sites import station_sites
 
@@ -66,11 +67,14 @@ def demand_parts(task: Task, holdout: Version) -> Rows:
 
 
 @STEPS.step("seed", "simulated")
-def verdict(task: Task, holdout: Version, station_days: Version) -> Rows:
+def verdict(task: Task, holdout: Version, station_days: Version, open_stations: Version) -> Rows:
     from petro_pipeline.features.supplied import demand_unit
+    from petro_pipeline.siting.sites import left_out
     from petro_pipeline.siting.verdict import judge
 
-    return judge(holdout.frame(), demand_unit(station_days.frame()), task.study.seed, task.study.simulated)
+    hidden, days = holdout.frame(), station_days.frame()
+    unused = left_out(open_stations.frame(), days, hidden["station_id"])
+    return judge(hidden, demand_unit(days), task.study.seed, task.study.simulated, unused)
 
 
 # A rating is never without its verdict, or the prompts that it was made from.
@@ -84,12 +88,12 @@ def candidate_scores(task: Task, candidates: Version, **inputs: Version) -> Rows
     return _rate(task, candidates, inputs) if candidates.rows else None
 
 
-@STEPS.step("portfolio", gathers=("site_scores", "candidate_scores", "candidates", "stations"))
+@STEPS.step("portfolio", gathers=("site_scores", "candidate_scores", "candidates", "open_stations"))
 def portfolio(task: Task, verdict: Version, **inputs: Version) -> Rows:
     from petro_pipeline.siting.portfolio import plan
 
     tables = {name: version.frame() for name, version in inputs.items()}
-    return plan(verdict.frame()["skill"].item(), task.study.portfolio, task.quarter.last_day, **tables)
+    return plan(verdict.frame()["skill"].item(), task.study.portfolio, **tables)
 
 
 @STEPS.step(previous=("site_scores", "station_days"), as_reported="site_scores")

@@ -32,21 +32,21 @@ def stations(task: Task) -> Rows:
 
 @STEPS.step("sessions", *READING, source="sessions")
 def sessions(task: Task, stations: Version) -> Rows:
-    from petro_pipeline.sources.demand import read_sessions
+    from petro_pipeline.sources.sessions import read_sessions
 
     return read_sessions(_intake(task), stations.frame())
 
 
 @STEPS.step("meters", *READING, source="meters")
 def meters(task: Task, stations: Version) -> Rows:
-    from petro_pipeline.sources.demand import read_meters
+    from petro_pipeline.sources.meters import read_meters
 
     return read_meters(_intake(task), stations.frame())
 
 
 @STEPS.step("totals", *READING, source="totals")
 def totals(task: Task, stations: Version) -> Rows:
-    from petro_pipeline.sources.demand import read_totals
+    from petro_pipeline.sources.totals import read_totals
 
     return read_totals(_intake(task), stations.frame())
 
@@ -60,14 +60,14 @@ def traces(task: Task) -> Rows:
 
 @STEPS.step("pois", *READING, source="pois")
 def pois(task: Task) -> Rows:
-    from petro_pipeline.sources.maps import read_pois
+    from petro_pipeline.sources.pois import read_pois
 
     return read_pois(_intake(task))
 
 
 @STEPS.step("layers", *READING, source="layers")
 def layers(task: Task) -> Rows:
-    from petro_pipeline.sources.maps import read_layers
+    from petro_pipeline.sources.layers import read_layers
 
     return read_layers(_intake(task))
 
@@ -81,14 +81,14 @@ def candidates(task: Task) -> Rows:
 
 @STEPS.step("grid", source="boundary")
 def boundary(task: Task) -> Rows:
-    from petro_pipeline.sources.maps import read_boundary
+    from petro_pipeline.sources.polygons import read_boundary
 
     return read_boundary(_intake(task))
 
 
 @STEPS.step("exclusions", source="exclusions")
 def exclusions(task: Task) -> Rows:
-    from petro_pipeline.sources.maps import read_exclusions
+    from petro_pipeline.sources.polygons import read_exclusions
 
     return read_exclusions(_intake(task))
 

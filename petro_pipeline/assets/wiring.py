@@ -131,8 +131,7 @@ def as_asset(step: Step) -> dg.AssetsDefinition:
         for name, found in problems.items():
             yield dg.AssetCheckResult(check_name=name, passed=not found, description="; ".join(found) or None)
         with _as_failure(run):
-            if found := [problem for each in problems.values() for problem in each]:
-                raise PetroError(f"{step.name} failed its checks and was not stored: {'; '.join(found)}.")
+            version.refuse_if_unsound()
         if step.name == "class_drift":
             yield _drift(run.load(step.name))
 

@@ -30,7 +30,7 @@ def layer_values(
     """A column for each feature, NaN where the layer says nothing.
 
     A cell takes the mean of the points inside it, and a site the nearest point within a cell's width.
-    Both take what polygons give the cell.
+    Both take the cell's sum of points that are counts, and what polygons give the cell.
     """
     values = {}
     squares = grid.squares(*grid.locate(places["lon"], places["lat"]))
@@ -40,12 +40,12 @@ def layer_values(
             items = by_feature.get(feature, layers.iloc[:0])
             points, polygons = items[items["geometry"].isna()], items[items["geometry"].notna()]
             column = pd.Series(np.nan, range(len(places)))
-            if len(points) and sites:
+            if len(points) and sites and layer.points == "mean":
                 metres, index = nearest(places, points)
                 column[:] = np.where(metres <= grid.cell_m, points["value"].to_numpy()[index], np.nan)
             elif len(points):
-                means = points["value"].groupby(grid.cell_ids(points["lon"], points["lat"])).mean()
-                column[:] = places["cell_id"].map(means).to_numpy(float)
+                by_cell = points["value"].groupby(grid.cell_ids(points["lon"], points["lat"])).agg(layer.points)
+                column[:] = places["cell_id"].map(by_cell).to_numpy(float)
             if len(polygons):
                 column = column.fillna(_from_polygons(polygons, squares, layer.polygons))
             values[feature] = column.to_numpy()

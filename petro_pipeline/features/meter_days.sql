@@ -54,6 +54,6 @@ SELECT
 FROM working_days
 LEFT JOIN daily USING (station_id, day)
 LEFT JOIN peaks USING (station_id, day)
-JOIN spacing USING (station_id)
+LEFT JOIN spacing USING (station_id)
 CROSS JOIN listing
 WHERE coverage IS NOT NULL OR NOT lists_all;

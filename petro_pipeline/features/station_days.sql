@@ -7,7 +7,8 @@ WITH daily AS (
     GROUP BY station_id, day
 ),
 periods AS (
-    SELECT *, last_day - least(greatest(first_day, opened), last_day) + 1 AS days
+    -- Where only the month or year of opening is known, its middle stands for it.
+    SELECT *, last_day - least(greatest(first_day, opened + ((opened_by - opened) // 2)::INTEGER), last_day) + 1 AS days
     FROM totals
     JOIN stations USING (station_id)
     WHERE station_id NOT IN (SELECT station_id FROM daily)

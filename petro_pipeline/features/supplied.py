@@ -1,11 +1,14 @@
 """What a study's daily features supply: its measure of demand, and its base features."""
 
+import math
 from pathlib import Path
 
 import pandas as pd
 
 from petro_pipeline.errors import PetroError
 from petro_pipeline.lake.database import connect
+
+LEAST_DAYS = 14
 
 
 def demand_column(station_days: pd.DataFrame) -> str:
@@ -17,10 +20,17 @@ def demand_unit(station_days: pd.DataFrame) -> str:
     return "kWh a day" if demand_column(station_days) == "energy_kwh" else "hours a day"
 
 
-def mean_demand(station_days: pd.DataFrame, column: str | None = None) -> pd.Series:
-    """Each station's mean over its whole days. `column` asks for another quarter's measure."""
+def least_days(station_days: pd.DataFrame) -> int:
+    """The days in service that a demand needs: a fortnight, or half of what the data covers if that is less."""
     whole = station_days[~station_days["partial"]]
-    return whole.groupby("station_id")[column or demand_column(station_days)].mean().dropna()
+    return min(LEAST_DAYS, math.ceil(max(whole["day"].nunique(), whole["days"].to_numpy().max(initial=1)) / 2))
+
+
+def mean_demand(station_days: pd.DataFrame, column: str | None = None) -> pd.Series:
+    """Each station's mean over its whole days, if it has enough. `column` asks for another quarter's measure."""
+    column = column or demand_column(station_days)
+    stations = station_days[~station_days["partial"]].dropna(subset=column).groupby("station_id")
+    return stations[column].mean()[stations["days"].sum() >= least_days(station_days)]
 
 
 def base_features(cell_days: Path, scratch: Path) -> list[str]:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 import pyarrow as pa
+import pyarrow.parquet as pq
 
 from petro_pipeline.features.shards import Shard, shards_of
 from petro_pipeline.lake.database import connect, run_script
@@ -13,7 +14,8 @@ from petro_pipeline.workers import Workers
 
 def _visits_in(shard: Shard, sessions: Path, stations: pd.DataFrame) -> pa.Table:
     with shard.connect({"sessions": sessions}, stations=stations) as database:
-        return run_script(database, Path(__file__).with_name("visits.sql")).to_arrow_table()
+        shared = pq.read_metadata(sessions).num_rows > 0
+        return run_script(database, Path(__file__).with_name("visits.sql"), ids_are_shared=shared).to_arrow_table()
 
 
 def find_visits(

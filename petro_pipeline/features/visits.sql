@@ -95,7 +95,8 @@ by_session AS (
     ASOF JOIN stays ON own.vehicle_id = stays.vehicle_id AND own.midway >= stays.since
     WHERE stays.silent_until >= start - 300e6 OR stays.is_stop AND stays.silent_until >= start - 3600e6
 ),
-by_rising_charge AS (
+-- A stop by a station in which charge rises. Where neither charge nor a shared id can tell, any stop by one.
+by_stopping AS (
     SELECT
         vehicle_id, stay,
         arg_min(station_id, (metres(stays.lon, stays.lat, stations.lon, stations.lat), station_id)) AS station_id
@@ -103,7 +104,7 @@ by_rising_charge AS (
     JOIN (
         SELECT *, floor(lat * 500)::INTEGER + unnest([-1, 0, 1]) AS strip FROM stations
     ) AS stations ON stations.strip = floor(stays.lat * 500)::INTEGER
-    WHERE charge_gained >= 1 AND is_stop
+    WHERE coalesce(charge_gained >= 1, NOT $ids_are_shared) AND is_stop
         AND metres(stays.lon, stays.lat, stations.lon, stations.lat) <= 150
         AND (vehicle_id, stay) NOT IN (SELECT (vehicle_id, stay) FROM by_session)
     GROUP BY ALL
@@ -112,7 +113,7 @@ at_station AS (
     SELECT
         vehicle_id, station_id, session, start, previous_finish,
         min(since) AS arrived, max(until) AS departed, min(driven_m) AS driven_m
-    FROM (FROM by_session UNION ALL BY NAME FROM by_rising_charge)
+    FROM (FROM by_session UNION ALL BY NAME FROM by_stopping)
     JOIN stays USING (vehicle_id, stay)
     JOIN stations USING (station_id)
     WHERE metres(stays.lon, stays.lat, stations.lon, stations.lat) <= 150

@@ -23,7 +23,7 @@ gaps AS (
 lives AS (
     SELECT
         station_id,
-        least(min(day), any_value(opened)) AS first_day,
+        least(min(day), any_value(opened_by)) AS first_day,
         -- Its usual gaps are all but the longest twentieth of those it has had.
         if(
             (SELECT count(*) FROM feed_days) - max(feed_number)

@@ -1,6 +1,5 @@
 """The area that a study rates, and its cells."""
 
-from datetime import date
 from typing import Any
 
 import numpy as np
@@ -22,7 +21,7 @@ def neighbourhoods(places: pd.DataFrame) -> np.ndarray:
     coarse, member = np.unique(np.round(in_space(places), -3), axis=0, return_inverse=True)
     tree = KDTree(coarse)
     links = tree.sparse_distance_matrix(tree, SAME_AREA_M, output_type="coo_matrix")
-    return connected_components(links, directed=False)[1][member]
+    return connected_components(links, directed=False)[1][member.ravel()]
 
 
 def area_around(places: pd.DataFrame, margin_m: float) -> Any:
@@ -36,25 +35,21 @@ def area_around(places: pd.DataFrame, margin_m: float) -> Any:
     return shapely.union_all(boxes)
 
 
-def open_by(stations: pd.DataFrame, day: date) -> pd.DataFrame:
-    """The stations that are not known to open after this day."""
-    return stations[~(pd.to_datetime(stations["opened"]) > pd.Timestamp(day))].reset_index(drop=True)
+def _in_tiles(area: Any) -> Any:
+    """Grown to whole tenths of a degree, so that its edges do not say where the stations are."""
+    west, south, east, north = 10 * shapely.bounds(shapely.get_parts(area)).T
+    return shapely.union_all(
+        shapely.box(np.floor(west) / 10, np.floor(south) / 10, np.ceil(east) / 10, np.ceil(north) / 10)
+    )
 
 
-def cells_of(
-    grid: Grid,
-    margin_m: float,
-    boundary: pd.DataFrame,
-    stations: pd.DataFrame,
-    candidates: pd.DataFrame,
-    day: date,
-) -> pd.DataFrame:
-    """The cells that touch the area, and those of any station or candidate outside it."""
-    places = pd.concat([stations[["lon", "lat"]], candidates[["lon", "lat"]]], ignore_index=True)
-    if stations.empty:
-        raise PetroError("The file of [stations] has no rows.")
-    outlines = shapely.from_wkb(boundary["geometry"].to_numpy(object))
-    area = shapely.union_all(outlines) if len(outlines) else area_around(places, margin_m)
+def _covering(grid: Grid, area: Any, places: pd.DataFrame) -> pd.DataFrame:
+    west, _, east, _ = shapely.bounds(shapely.get_parts(area)).T
+    if (east - west > 180).any() or west.min() < -180 or east.max() > 180:
+        raise PetroError(
+            "The area crosses the 180th meridian, which the grid cannot. Make a study of each side, with a boundary "
+            "that stops at it."
+        )
     square_m = area.area * METRES_PER_DEGREE**2 * np.cos(np.radians(area.centroid.y))
     if (count := square_m / grid.cell_m**2) > MAX_CELLS:
         raise PetroError(
@@ -62,8 +57,28 @@ def cells_of(
             f"is {MAX_CELLS:,}. Raise [grid] cell_m, or give a smaller boundary."
         )
     row, col = grid.locate(places["lon"], places["lat"])
-    cells = pd.concat([grid.covering(area), pd.DataFrame({"row": row, "col": col})]).drop_duplicates()
-    row, col = cells["row"].to_numpy(), cells["col"].to_numpy()
+    return pd.concat([grid.covering(area), pd.DataFrame({"row": row, "col": col})])
+
+
+def cells_of(
+    grid: Grid, margin_m: float, boundary: pd.DataFrame, stations: pd.DataFrame, candidates: pd.DataFrame
+) -> pd.DataFrame:
+    """The cells that touch the area, and those of any station or candidate outside it.
+
+    Cells that are there only for a private station's sake would show where it is, and are not to be published.
+    """
+    places = pd.concat([stations[["lon", "lat", "publish"]], candidates[["lon", "lat"]].assign(publish=True)])
+    public, outlines = places[places["publish"]], shapely.from_wkb(boundary["geometry"].to_numpy(object))
+    area = shapely.union_all(outlines) if len(outlines) else area_around(places, margin_m)
+    if len(public) == len(places):
+        cells = _covering(grid, area, places).assign(publish=True)
+    else:
+        shown = area if len(outlines) else area_around(public, margin_m) if len(public) else _in_tiles(area)
+        cells = pd.concat(
+            [_covering(grid, shown, public).assign(publish=True), _covering(grid, area, places).assign(publish=False)]
+        )
+    row, col, publish = (column.to_numpy() for _, column in cells.drop_duplicates(["row", "col"]).items())
     lon, lat = grid.centres(row, col)
-    cells = pd.DataFrame({"cell_id": grid.ids(row, col), "grid_row": row, "grid_col": col, "lon": lon, "lat": lat})
-    return cells.assign(stations=cells["cell_id"].map(open_by(stations, day)["cell_id"].value_counts()).fillna(0))
+    return pd.DataFrame(
+        {"cell_id": grid.ids(row, col), "grid_row": row, "grid_col": col, "lon": lon, "lat": lat, "publish": publish}
+    )

@@ -51,6 +51,11 @@ def _undo(shift: Conversion, lon: np.ndarray, lat: np.ndarray) -> Pair:
 
 
 @cache
+def is_projected(crs: str) -> bool:
+    return pyproj.CRS(crs).is_projected
+
+
+@cache
 def to_wgs84(crs: str | int | None) -> Conversion:
     """A function from x and y (easting first, whatever the system's own order) to lon and lat."""
     name = str(crs or "").upper().replace("-", "").replace(" ", "")

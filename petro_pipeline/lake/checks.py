@@ -25,7 +25,7 @@ def check_table(table: Table, path: Path) -> dict[str, list[str]]:
         found = schema.field(column.name).type if column.name in schema.names else "missing"
         if found != TYPES[column.type]:
             problems["types"].append(f"{column.name} should be {column.type} and is {found}")
-    if problems["types"]:
+    if problems["types"] or not pq.read_metadata(path).num_rows:
         return problems
 
     # Rows are stored in key order, so comparing neighbours finds repeats in constant memory.

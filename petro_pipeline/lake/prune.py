@@ -2,6 +2,8 @@
 
 from collections import defaultdict
 
+from petro_pipeline import disk, progress
+from petro_pipeline.lake import catalog
 from petro_pipeline.lake.store import Store
 from petro_pipeline.lake.version import Version
 
@@ -23,6 +25,15 @@ def prunable(store: Store, keep: int) -> list[Version]:
 
 
 def prune(store: Store, versions: list[Version]) -> None:
-    """Newest first, each in one move, so that an interrupted prune leaves no version without its inputs."""
+    """Newest first, each in one move, so that an interrupted prune leaves no version without its inputs.
+
+    Nothing is written until they are gone, as the disk may be full.
+    """
     for version in reversed(versions):
-        version.folder.rename(store.scratch / f"{version.table}-{version.quarter}-{version.id}")
+        disk.remove(version.folder.rename(store.folder / f".{version.id}{disk.UNFINISHED}"))
+    try:
+        catalog.list_versions(store)
+    except OSError as error:
+        if not disk.is_full(error):
+            raise
+        progress.say("The disk is still full, so the view versions keeps its old list until the next run.")

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from typing import Any
 
 import pyarrow as pa
 
@@ -51,6 +52,8 @@ class Table:
     """What the further columns are, for a table whose study decides them. They are numbers."""
     extra_names: str = ""
     """A pattern that their names match."""
+    personal: bool = False
+    """A row can tell of one driver or vehicle, so none is ever shown outside the lake."""
 
     @property
     def columns(self) -> tuple[Column, ...]:
@@ -65,8 +68,8 @@ class Table:
         return pa.schema(fields)
 
 
-def table(name: str, row: str, key: str, *columns: Column, extra: str = "", extra_names: str = "") -> Table:
-    return Table(name, row, tuple(key.split()), columns, extra, extra_names)
+def table(name: str, row: str, key: str, *columns: Column, **facts: Any) -> Table:
+    return Table(name, row, tuple(key.split()), columns, **facts)
 
 
 def text(name: str, meaning: str, *values: str) -> Column:

@@ -17,6 +17,7 @@ import filelock
 from petro_pipeline import disk, progress
 from petro_pipeline.errors import PetroError
 from petro_pipeline.lake.version import DATA, DamagedFile, Version
+from petro_pipeline.quarters import Quarter
 
 FORMAT = 1
 PAGES = {"report": "report.html", "study_report": "study.html"}
@@ -63,7 +64,7 @@ class Store:
             disk.write_json(self.folder / "lake.json", self.manifest)
 
     @contextmanager
-    def writing(self, *, wait: bool = True) -> Iterator[None]:
+    def locked(self, *, wait: bool = True) -> Iterator[None]:
         """Be the only writer. The system drops the lock when its process ends, however that happens."""
         made = [path for path in (self.folder, *self.folder.parents) if not path.exists()]
         lock = filelock.FileLock(self.folder / ".lock", thread_local=False)
@@ -79,13 +80,8 @@ class Store:
             self._read.clear()
             for leftover in [self.scratch, *self.folder.rglob(f".*{disk.UNFINISHED}")]:
                 disk.remove(leftover)
-            self.scratch.mkdir(parents=True)
             yield
         finally:
-            disk.remove(self.scratch)
-            for folder in (self.checkpoints, self.scratch.parent):
-                with suppress(OSError):
-                    folder.rmdir()
             if not self.exists:
                 # A first run that stored nothing leaves nothing.
                 Path(lock.lock_file).unlink(missing_ok=True)
@@ -93,6 +89,19 @@ class Store:
                     for folder in made:
                         folder.rmdir()
             lock.release()
+
+    @contextmanager
+    def writing(self, *, wait: bool = True) -> Iterator[None]:
+        """Hold the lock, with an empty `scratch` to work in."""
+        with self.locked(wait=wait):
+            try:
+                self.scratch.mkdir(parents=True)
+                yield
+            finally:
+                disk.remove(self.scratch)
+                for folder in (self.checkpoints, self.scratch.parent):
+                    with suppress(OSError):
+                        folder.rmdir()
 
     def folder_of(self, table: str, quarter: str, version: str) -> Path:
         return self.folder / "tables" / table / quarter / version
@@ -184,13 +193,28 @@ class Store:
         if version.table not in PAGES:
             return
         reports = self.folder / "reports" / version.quarter
-        copies = {reports / name: name for name in version.record["files"] if name != DATA}
+        copies = {reports / name: version.folder / name for name in version.record["files"] if name != DATA}
         page = PAGES[version.table]
-        newest = max(name for name in self.manifest["current"] if name.startswith(f"{version.table}/"))
-        if newest == slot(version.table, version.quarter):
-            copies[self.folder / page] = page
-        for target, name in copies.items():
-            source = version.folder / name
+        copies[self.folder / page] = self.headline(version.table).folder / page
+        for target, source in copies.items():
             if source.exists() and (not target.exists() or disk.file_digest(target) != disk.file_digest(source)):
                 with disk.whole(target) as draft:
                     shutil.copyfile(source, draft)
+
+    def _days_of_service(self, page: Version) -> int:
+        import pyarrow.parquet as pq
+
+        used = page.record["input_versions"].get(slot("station_days", page.quarter), "")
+        with (
+            suppress(OSError, ValueError),
+            pq.ParquetFile(self.folder_of("station_days", page.quarter, used) / DATA) as file,
+        ):
+            return int(file.read(["days"])["days"].to_numpy().clip(max=92).sum())
+        return 0
+
+    def headline(self, table: str) -> Version:
+        """The newest quarter's page, unless it rests on under half of the days of service of one in the year before."""
+        pages = {page.quarter: page for page in self.currents().values() if page.table == table}
+        year_before = str(Quarter.parse(max(pages)).shifted(-4))
+        days = {quarter: self._days_of_service(page) for quarter, page in pages.items() if quarter > year_before}
+        return pages[max(quarter for quarter in days if 2 * days[quarter] >= max(days.values()))]

@@ -99,6 +99,10 @@ class Version:
             if not path.is_file() or disk.file_digest(path) != self.record["files"][name]:
                 raise DamagedFile(path)
 
+    def refuse_if_unsound(self) -> None:
+        if found := [problem for each in self.record["problems"].values() for problem in each]:
+            raise PetroError(f"{self.table} failed its checks and was not stored: {'; '.join(found)}.")
+
     def frame(self, name: str = DATA) -> "pd.DataFrame":
         """The table, or another Parquet file kept with it, without the quarter column."""
         import pyarrow.parquet as pq

@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from petro_pipeline import disk, progress
@@ -41,23 +42,28 @@ class EncoderFiles:
         return disk.read_json(self.folder / "config.json")["num_hidden_layers"]
 
 
-def _complete(folder: Path) -> bool:
-    has_tokenizer = any(folder.glob("tokenizer.json")) or any(folder.glob("vocab.*"))
-    return (folder / "config.json").exists() and any(folder.glob("model*.safetensors")) and has_tokenizer
+def _lacking(folder: Path) -> list[str]:
+    """The files that a download which stopped part-way has left out."""
+    index = folder / "model.safetensors.index.json"
+    weights = sorted(set(disk.read_json(index)["weight_map"].values())) if index.exists() else ["model.safetensors"]
+    vocabularies = [["tokenizer.json"], ["vocab.txt"], ["vocab.json", "merges.txt"]]
+    words = next((names for names in vocabularies if (folder / names[0]).exists()), vocabularies[0])
+    return [name for name in ("config.json", *weights, *words) if not (folder / name).exists()]
 
 
 def _from_hub(settings: Encoder, *, download: bool) -> Path | None:
     import huggingface_hub
 
-    with suppress(ValueError):
-        config = huggingface_hub.try_to_load_from_cache(settings.name, "config.json", revision=settings.revision)
-        if isinstance(config, str) and _complete(Path(config).parent):
-            return Path(config).parent
+    fetch = partial(huggingface_hub.snapshot_download, settings.name, revision=settings.revision, allow_patterns=NEEDED)
+    # The hub's client refuses a snapshot that it knows to be incomplete, but older ones kept no list.
+    with suppress(ValueError, OSError):
+        if not _lacking(folder := Path(str(fetch(local_files_only=True)))):
+            return folder
     if not download:
         return None
     progress.say(f"Fetching the encoder {settings.name}. This happens once.")
     try:
-        return Path(huggingface_hub.snapshot_download(settings.name, revision=settings.revision, allow_patterns=NEEDED))
+        return Path(str(fetch()))
     except Exception as error:  # The hub's client raises many unrelated kinds, and all mean the same here.
         raise PetroError(
             f"The encoder '{settings.name}' is not a folder, and could not be downloaded ({type(error).__name__}). "
@@ -71,8 +77,8 @@ def find_encoder(settings: Encoder, base: Path, embeddings: Path, *, download: b
     folder = local if local.is_dir() else _from_hub(settings, download=download)
     if folder is None:
         return None
-    if not _complete(folder):
-        raise PetroError(f"The encoder at {folder} needs config.json, model.safetensors and its tokenizer's files.")
+    if lacking := _lacking(folder):
+        raise PetroError(f"The encoder at {folder} lacks {' and '.join(lacking)}.")
     if folder == local:
         files = sorted({path for pattern in NEEDED for path in folder.glob(pattern)})
         revision = "folder@" + disk.digest([disk.remembered_digest(path) for path in files])[:16]

@@ -47,6 +47,8 @@ class BiLstm(nn.Module):
         def reverse(values: Tensor) -> Tensor:
             return values.flatten(0, 1).index_select(0, order).unflatten(0, (batch, tokens))
 
-        for forward, backward in zip(self.forwards, self.backwards, strict=True):
-            states = torch.cat([forward(states)[0], reverse(backward(reverse(states))[0])], dim=2)
+        # CUDA's autocast runs an LSTM in float16 whatever type is asked for, and small gradients would vanish.
+        with torch.autocast("cuda", enabled=False):
+            for forward, backward in zip(self.forwards, self.backwards, strict=True):
+                states = torch.cat([forward(states)[0], reverse(backward(reverse(states))[0])], dim=2)
         return states

@@ -18,13 +18,13 @@ CURVES = {
 }
 
 
-def clusters(gallery: Gallery, points: np.ndarray, classes: np.ndarray) -> None:
+def clusters(gallery: Gallery, points: np.ndarray, classes: np.ndarray, shown: np.ndarray) -> None:
     pca = PCA(2, svd_solver="full").fit(padded := np.column_stack([points, np.zeros(len(points))]))
     flat = pca.transform(padded)
     with gallery.figure("figure_2_clusters", "Figure 2. The classes, by PCA") as figure:
         axes = figure.subplots()
         for number in np.unique(classes):
-            x, y = flat[classes == number].T
+            x, y = flat[(classes == number) & shown].T
             axes.scatter(
                 x,
                 y,
@@ -164,7 +164,7 @@ def hidden_stations(gallery: Gallery, hidden: pd.DataFrame, unit: str) -> None:
                 label=label,
                 rasterized=True,
             )
-        if (hidden[["demand", "actual"]] > 0).all(axis=None):
+        if len(hidden) and (hidden[["demand", "actual"]] > 0).all(axis=None):
             axes.set(xscale="log", yscale="log")
             for axis, values in ((axes.xaxis, hidden["demand"]), (axes.yaxis, hidden["actual"])):
                 if 8 * values.min() <= values.max() < 300 * values.min():

@@ -7,7 +7,6 @@ import shapely
 
 from petro_pipeline.evaluation.metrics import model_scores
 from petro_pipeline.features.supplied import mean_demand
-from petro_pipeline.geo.area import open_by
 from petro_pipeline.geo.grid import Grid
 from petro_pipeline.labels.space import left_out, records_of
 from petro_pipeline.lake.version import Version
@@ -40,20 +39,21 @@ def write_report(study: Study, quarter: Quarter, inputs: dict[str, Version], fol
     grid, verdict, sites = Grid(study.grid.cell_m), tables["verdict"].iloc[0], tables["site_scores"]
     _export(tables, grid, study.simulated, folder)
     gallery = Gallery(folder, study.simulated)
-    figures.hidden_stations(gallery, tables["holdout"].query("scheme == 'cells'"), verdict["unit"])
+    public = tables["stations"].query("publish")["station_id"]
+    hidden, moves, backtest = (
+        tables[name][tables[name]["station_id"].isin(public)] for name in ("holdout", "station_moves", "backtest")
+    )
+    figures.hidden_stations(gallery, hidden.query("scheme == 'cells'"), verdict["unit"])
     scores = model_scores(
         pd.concat(table for name, table in tables.items() if name.startswith("model_")), "trees", study.seed
     )
-    stations = open_by(tables["stations"], quarter.last_day).query("publish")
+    stations = tables["open_stations"].query("publish")
     stations = stations.assign(demand=stations["station_id"].map(mean_demand(tables["station_days"])))
-    moves = tables["station_moves"]
-    private = tables["stations"].query("not publish")["station_id"].tolist()
     render(
         "report.html",
         folder / "report.html",
-        **{**tables, "verdict": verdict},
+        **{**tables, "verdict": verdict, "backtest": backtest},
         study=study,
-        private=private,
         quarter=quarter,
         recommends=verdict["skill"] != "none",
         shortlist=sites[(sites["evidence"] == "ok") & ~sites["excluded"]].nsmallest(SHORTLIST, "rank"),

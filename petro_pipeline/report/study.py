@@ -32,7 +32,8 @@ EXPORTED = (
 
 def _draw(gallery: Gallery, tables: dict[str, pd.DataFrame], classes: Classes) -> None:
     records, scores, k = records_of(tables["station_days"]), tables["model_scores"], len(classes.centroids)
-    figures.clusters(gallery, classes.space.place(records), classes.assign(records))
+    shown = records["station_id"].isin(tables["stations"].query("publish")["station_id"]).to_numpy()
+    figures.clusters(gallery, classes.space.place(records), classes.assign(records), shown)
     figures.class_sizes(gallery, tables["station_clusters"])
     figures.curves(gallery, tables["cluster_diagnostics"], k)
     figures.ablations(gallery, tables["ablation"], features_of(tables["records"]))
@@ -59,6 +60,8 @@ def write_study(
     for name in EXPORTED:
         shutil.copyfile(inputs[name].path, folder / "tables" / f"{name}.parquet")
     records, scores, features = tables["records"], tables["model_scores"], features_of(tables["records"])
+    # No real record, which would show a station's cell and perhaps a single vehicle.
+    typical = records[features].quantile([0.5], interpolation="lower")
     training = (
         tables["fold_models"]
         .groupby("model", as_index=False)
@@ -72,7 +75,7 @@ def write_study(
         quarter=quarter,
         figures=gallery.images,
         features=features,
-        example=PromptWriter.fit(records, features, words=study.petroberta.quartile_words).prompts(records.iloc[:1])[0],
+        example=PromptWriter.fit(records, features, words=study.petroberta.quartile_words).prompts(typical)[0],
         left_out=left_out(records_of(tables["station_days"]), study.labels),
         training=training.sort_values("seconds"),
         said={

@@ -15,14 +15,6 @@ from petro_pipeline.simulation.driving import drive
 from petro_pipeline.simulation.tracing import trace
 
 
-def _inspections(stations: pd.DataFrame, quarter: Quarter) -> pd.DataFrame:
-    """The operator's test charge on each quarter's last night, which shows a quiet station to be alive."""
-    start = pd.Timestamp(quarter.last_day) + pd.Timedelta(hours=4)
-    fees = {"charging_fee": stations["price"], "service_fee": stations["service_price"]}
-    end = start + pd.Timedelta(minutes=2)
-    return stations[["station_id"]].assign(port_id=1, start=start, end=end, energy_kwh=1.0, **fees)
-
-
 def write_quarter(settings: Simulation, quarter: Quarter, timezone: str, folder: Path) -> None:
     city = City.found(settings)
     stations, trips = city.stations(quarter), drive(city, quarter)
@@ -51,7 +43,7 @@ def write_quarter(settings: Simulation, quarter: Quarter, timezone: str, folder:
             "service_fee": (energy * at["service_price"].to_numpy()).round(2),
         }
     )
-    pd.concat([export, _inspections(stations, quarter)]).to_csv(folder / "sessions.csv", index=False)
+    export.to_csv(folder / "sessions.csv", index=False)
     lon, lat = to_degrees(fixes[["east", "north"]].to_numpy())
     traces = {
         "vehicle_id": pa.array(plates).take(fixes["vehicle"].to_numpy()),

@@ -11,6 +11,7 @@ from petro_pipeline.siting.parts import MapParts, View
 
 MOST_GROUPS = 8
 REASONS = 3
+FEWEST_PUBLIC_CELLS = 3
 SLIGHT = 0.01
 """An effect on the score below this is not worth a mention."""
 
@@ -44,20 +45,24 @@ def reasons(parts: MapParts, view: View, estimates: np.ndarray, weights: np.ndar
 
 def resemblance(parts: MapParts, places: pd.DataFrame, published: pd.Series) -> pd.DataFrame:
     """The three most similar stations, and `unlike` for a place that is odder than the stations are to each other."""
-    stations = parts.stations
-    theirs, ours = parts.numbers(stations), parts.numbers(places)
-    search = NearestNeighbors(n_neighbors=1).fit(theirs)
+    shown = parts.stations["station_id"].map(published).to_numpy(bool)
+    # A patch of known ground around a private station would show where it is.
+    enough = parts.stations["cell_id"][shown].nunique() >= FEWEST_PUBLIC_CELLS
+    stations, ours = parts.stations[shown | (not enough)], parts.numbers(places)
+    search = NearestNeighbors(n_neighbors=1).fit(parts.numbers(stations))
     # Measured between cells: two stations side by side say nothing about how much places vary.
     one_a_cell = stations.drop_duplicates("cell_id")
     usual = NearestNeighbors(n_neighbors=1).fit(parts.numbers(one_a_cell)).kneighbors()[0]
     odd = search.kneighbors(ours)[0][:, 0] > np.quantile(usual, 0.98) + 1e-6
     spacing = NearestNeighbors(n_neighbors=1).fit(in_space(one_a_cell)).kneighbors()[0]
     remote = nearest(places, stations)[0] > 2 * np.quantile(spacing, 0.98)
-    found = pd.DataFrame({"unlike": (odd | remote) & ~places["cell_id"].isin(stations["cell_id"])}, places.index)
-    shown = stations["station_id"].map(published).to_numpy(bool)
+    built, stations = places["cell_id"].isin(parts.stations["cell_id"][shown]), parts.stations[shown]
+    found = pd.DataFrame({"unlike": (odd | remote) & ~built}, places.index)
     if count := min(3, int(shown.sum())):
-        closest = NearestNeighbors(n_neighbors=count).fit(theirs[shown]).kneighbors(ours, return_distance=False)
+        closest = (
+            NearestNeighbors(n_neighbors=count).fit(parts.numbers(stations)).kneighbors(ours, return_distance=False)
+        )
         for n, index in enumerate(closest.T, 1):
-            found[f"similar_{n}"] = stations["station_id"].to_numpy()[shown][index]
-            found[f"similar_{n}_demand"] = stations["demand"].to_numpy()[shown][index]
+            found[f"similar_{n}"] = stations["station_id"].to_numpy()[index]
+            found[f"similar_{n}_demand"] = stations["demand"].to_numpy()[index]
     return found

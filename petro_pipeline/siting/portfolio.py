@@ -4,7 +4,6 @@ Two stations d metres apart overlap by exp(-d / reach_m). The overlap s of a sit
 makes diversion * s / (1 + s) of its demand custom that they would have had anyway.
 """
 
-from datetime import date
 from typing import Any
 
 import numpy as np
@@ -14,10 +13,9 @@ from scipy.optimize import Bounds, LinearConstraint, milp
 from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 
-from petro_pipeline.errors import PetroError
-from petro_pipeline.geo.area import open_by
 from petro_pipeline.geo.distance import in_space
 from petro_pipeline.settings import Portfolio
+from petro_pipeline.siting.costs import require_costs
 
 DEFAULT_SITES = 10
 POOL = 40
@@ -79,13 +77,10 @@ def _solve(pool: pd.DataFrame, loss: np.ndarray, too_close: np.ndarray, settings
 
 def choose(rated: pd.DataFrame, stations: pd.DataFrame, settings: Portfolio) -> pd.DataFrame | None:
     """`rated` are scored cells or candidates. Those without evidence, or in an exclusion zone, are never chosen."""
+    require_costs(settings, rated if "cost" in rated else None)
     sites = rated[(rated["evidence"] == "ok") & ~rated["excluded"]]
     sites = sites.assign(cost=sites.get("cost", np.nan)).fillna({"cost": settings.site_cost or np.nan})
     if settings.budget:
-        if missing := int(sites["cost"].isna().sum()):
-            raise PetroError(
-                f"[portfolio] has a budget, but {missing:,} sites have no cost. Set [portfolio] site_cost."
-            )
         sites = sites[sites["cost"] <= settings.budget]
     if sites.empty:
         return None
@@ -126,14 +121,13 @@ def choose(rated: pd.DataFrame, stations: pd.DataFrame, settings: Portfolio) -> 
 def plan(
     skill: str,
     settings: Portfolio,
-    day: date,
     site_scores: pd.DataFrame,
     candidate_scores: pd.DataFrame,
     candidates: pd.DataFrame,
-    stations: pd.DataFrame,
+    open_stations: pd.DataFrame,
 ) -> pd.DataFrame | None:
     """From the user's candidates if there are any, or else from all cells. With no skill there is no plan."""
     if skill == "none":
         return None
     rated = candidate_scores.merge(candidates[["candidate_id", "cost"]]) if len(candidates) else site_scores
-    return choose(rated, open_by(stations, day), settings)
+    return choose(rated, open_stations, settings)

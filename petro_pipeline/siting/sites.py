@@ -1,12 +1,15 @@
 """The stations that the demand estimate learns from, and the districts in which they are hidden."""
 
+from collections import Counter
+
 import numpy as np
 import pandas as pd
 import shapely
 from sklearn.cluster import KMeans
 from sklearn.model_selection import GroupKFold
 
-from petro_pipeline.features.supplied import mean_demand
+from petro_pipeline.errors import PetroError
+from petro_pipeline.features.supplied import least_days, mean_demand
 from petro_pipeline.geo.distance import in_space
 from petro_pipeline.siting.surroundings import Region, surroundings
 
@@ -35,5 +38,26 @@ def station_sites(
         new_sites=lambda rows: rows["station_id"].map(records.groupby("station_id")["new_sites"].first()),
     )
     sites = sites.dropna(subset=["demand", "new_sites"]).reset_index(drop=True)
-    sites["district"] = _district_folds(sites, boundary, region.study.evaluation.folds, region.study.seed)
+    folds, cells = region.study.evaluation.folds, sites["cell_id"].nunique()
+    if cells < folds:
+        raise PetroError(
+            f"Too few stations for {folds} folds: {len(sites)} have been in service for the {least_days(station_days)} "
+            f"days that a demand needs, in {cells} cells, and each fold needs a cell of its own. Add stations, or "
+            "lower [evaluation] folds."
+        )
+    if sites["new_sites"].nunique() < folds:
+        # A fold of the records held only stations that have no demand.
+        sites["new_sites"] = pd.factorize(sites["cell_id"], sort=True)[0] % folds + 1
+    sites["district"] = _district_folds(sites, boundary, folds, region.study.seed)
     return sites.join(surroundings(region, sites, sites=True))
+
+
+def left_out(stations: pd.DataFrame, station_days: pd.DataFrame, learned: pd.Series) -> dict[str, int]:
+    """How many open stations the estimate does not learn from, by reason."""
+    ids = stations["station_id"][~stations["station_id"].isin(learned)]
+    reasons = {
+        "with no use": ~ids.isin(station_days["station_id"]),
+        f"with under {least_days(station_days)} days in service": ~ids.isin(mean_demand(station_days).index),
+    }
+    found = np.select(list(reasons.values()), list(reasons), "with no regional feature")
+    return dict(Counter(map(str, found)).most_common())

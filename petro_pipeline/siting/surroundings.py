@@ -12,11 +12,9 @@ from scipy.spatial import KDTree
 
 from petro_pipeline.features.layers import layer_values
 from petro_pipeline.features.supplied import base_features
-from petro_pipeline.geo.area import open_by
-from petro_pipeline.geo.distance import in_space
+from petro_pipeline.geo.distance import in_space, nearest
 from petro_pipeline.geo.grid import Grid
 from petro_pipeline.lake.database import connect, run_script
-from petro_pipeline.quarters import Quarter
 from petro_pipeline.sources.byproducts import LANDMARKS
 from petro_pipeline.study import Study
 
@@ -31,7 +29,7 @@ KINDS = {
     "health care": "hospital clinic pharmacy doctors dentist healthcare",
     "parking": "parking parking_space parking_entrance",
     "transport stops": "bus_station taxi ferry_terminal shelter bicycle_rental bicycle_parking station",
-    "car services": "fuel car_wash car_rental car_sharing car_repair",
+    "car services": "fuel car_wash car_rental car_sharing car_repair services",
     "offices and services": "office bank atm post_office police townhall courthouse fire_station",
     "leisure": "leisure tourism cinema theatre arts_centre community_centre hotel nightclub place_of_worship",
 }
@@ -54,24 +52,29 @@ class Region:
     landmarks: pd.DataFrame
     layers: pd.DataFrame
     stations: pd.DataFrame
+    """Those that are open."""
 
     @property
     def grid(self) -> Grid:
         return Grid(self.study.grid.cell_m)
 
     @classmethod
-    def read(cls, study: Study, quarter: Quarter, tables: dict[str, Path], scratch: Path) -> "Region":
-        """`tables` are the files of cells, cell_days, pois, layers and stations."""
+    def read(cls, study: Study, tables: dict[str, Path], scratch: Path) -> "Region":
+        """`tables` are the files of cells, cell_days, pois, layers, stations and open_stations."""
         traced = not set(TRAFFIC) & set(study.prompt_layer_features)
         with connect(scratch, tables, threads=1) as database:
             script = Path(__file__).with_name("cell_summary.sql")
             run_script(database, script, fewest=FEWEST_VEHICLES, days=RATED_DAYS, traced=traced)
             means, days = (database.sql(f"FROM {name} ORDER BY ALL").df() for name in ("cell_means", "rated_days"))
         days = days[["cell_id", "day", *base_features(tables["cell_days"], scratch)]]
-        pois, layers, stations = (pd.read_parquet(tables[name]) for name in ("pois", "layers", "stations"))
+        pois, layers, listed, opened = (
+            pd.read_parquet(tables[name]) for name in ("pois", "layers", "stations", "open_stations")
+        )
         marked = tables["pois"].with_name(LANDMARKS)
         landmarks = pd.read_parquet(marked) if marked.exists() else pd.DataFrame(columns=["kind", "lon", "lat"])
-        return cls(study, means, days, pois, landmarks, layers, open_by(stations, quarter.last_day))
+        # A map shows the study's own stations too, and also those that had yet to open.
+        own = (landmarks["kind"] == "charger") & (nearest(landmarks, listed)[0] <= SAME_SITE_M)
+        return cls(study, means, days, pois, landmarks[~own], layers, opened)
 
 
 def _within(points: pd.DataFrame, places: np.ndarray, radius: float) -> np.ndarray:
@@ -123,8 +126,6 @@ def _traffic(region: Region, places: pd.DataFrame, at: np.ndarray) -> dict[str, 
 def _competitors(region: Region, places: pd.DataFrame, at: np.ndarray) -> dict[str, np.ndarray]:
     """Chargers in a place's own cell are left out, as a built site would otherwise find itself there."""
     mapped = region.landmarks[region.landmarks["kind"] == "charger"]
-    own = KDTree(in_space(region.stations))
-    mapped = mapped[own.query(in_space(mapped))[0] > SAME_SITE_M]
     chargers = pd.concat([region.stations[["lon", "lat"]], mapped[["lon", "lat"]]])
     cell = pd.factorize(np.concatenate([region.grid.cell_ids(chargers["lon"], chargers["lat"]), places["cell_id"]]))[0]
     charger_cell, place_cell = cell[: len(chargers)], cell[len(chargers) :]

@@ -87,7 +87,7 @@ def _sentence(row: dict[str, Any], sized: bool) -> str:
     )
 
 
-def judge(holdout: pd.DataFrame, unit: str, seed: int, simulated: bool) -> pd.DataFrame:
+def judge(holdout: pd.DataFrame, unit: str, seed: int, simulated: bool, left_out: dict[str, int]) -> pd.DataFrame:
     cells, districts = (holdout[holdout["scheme"] == scheme] for scheme in ("cells", "districts"))
     row: dict[str, Any] = {
         **interval("rank_correlation", _widened(rank_correlations(cells, "score", seed))),
@@ -96,15 +96,17 @@ def judge(holdout: pd.DataFrame, unit: str, seed: int, simulated: bool) -> pd.Da
         "district_top_tenth_lift": _lifts(districts, seed)[0],
         "coverage": cells["actual"].between(cells["demand_low"], cells["demand_high"]).mean(),
         "stations": len(cells),
+        "stations_left_out": sum(left_out.values()),
         "unit": unit,
     }
     row |= {
         "skill": skill_of(row["rank_correlation_low"]),
         "district_skill": skill_of(row["district_rank_correlation_low"]),
     }
-    return pd.DataFrame(
-        [row | {"sentence": "Simulated data. " * simulated + _sentence(row, bool((cells["size_factor"] != 1).any()))}]
-    )
+    sentence = "Simulated data. " * simulated + _sentence(row, bool((cells["size_factor"] != 1).any()))
+    if left_out:
+        sentence += f" Stations left out: {', '.join(f'{count:,} {reason}' for reason, count in left_out.items())}."
+    return pd.DataFrame([row | {"sentence": sentence}])
 
 
 def weigh_parts(holdout: pd.DataFrame, folder: Path, seed: int) -> pd.DataFrame:

@@ -13,9 +13,9 @@ from petro_pipeline.geo.grid import Grid
 from petro_pipeline.lake.tables import TABLES
 from petro_pipeline.lake.version import DATA
 from petro_pipeline.lake.writing import Rows, write_rows
-from petro_pipeline.sources import demand, maps, places
+from petro_pipeline.sources import layers, meters, places, pois, polygons, sessions, totals
 from petro_pipeline.sources.findings import inspect
-from petro_pipeline.sources.intake import LEDGER, SET_ASIDE, Intake, gathered, too_faulty
+from petro_pipeline.sources.intake import LEDGER, SET_ASIDE, Intake, gathered
 from petro_pipeline.sources.overlap import sources_apart
 from petro_pipeline.sources.traces import read_traces
 from petro_pipeline.study import DEMAND_SOURCES, Study
@@ -23,15 +23,15 @@ from petro_pipeline.workers import Workers
 
 READERS: dict[str, Callable[..., Rows]] = {
     "stations": places.read_stations,
-    "sessions": demand.read_sessions,
-    "meters": demand.read_meters,
-    "totals": demand.read_totals,
+    "sessions": sessions.read_sessions,
+    "meters": meters.read_meters,
+    "totals": totals.read_totals,
     "traces": read_traces,
-    "pois": maps.read_pois,
-    "layers": maps.read_layers,
+    "pois": pois.read_pois,
+    "layers": layers.read_layers,
     "candidates": places.read_candidates,
-    "boundary": maps.read_boundary,
-    "exclusions": maps.read_exclusions,
+    "boundary": polygons.read_boundary,
+    "exclusions": polygons.read_exclusions,
 }
 
 
@@ -40,6 +40,8 @@ class Checked:
     tables: dict[str, Path] = field(default_factory=dict)
     problems: list[str] = field(default_factory=list)
     """What would stop a run."""
+    lacks: str | None = None
+    """What a study that is still being put together needs before a run can get to its report."""
     findings: pd.DataFrame = field(default_factory=pd.DataFrame)
 
     def _gathered(self, name: str, table: str) -> pd.DataFrame:
@@ -59,7 +61,7 @@ def check(study: Study, folder: Path) -> Checked:
     """A source that cannot be read is a problem, and the others are read all the same."""
     checked, stations = Checked(), None
     for name, read in READERS.items():
-        intake = Intake(study, None, folder / name, folder / f"{name}-scratch", Workers(), strict=False)
+        intake = Intake(study, None, folder / name, folder / f"{name}-scratch", Workers(), checked.problems)
         intake.folder.mkdir()
         intake.scratch.mkdir()
         path = checked.tables[name] = intake.folder / DATA
@@ -68,7 +70,6 @@ def check(study: Study, folder: Path) -> Checked:
             rows = read(intake, *([stations] if name in DEMAND_SOURCES else [])) if wanted else None
             if write_rows(TABLES[name], rows, "all", path) and name == "stations":
                 stations = pd.read_parquet(path)
-            checked.problems += filter(None, [too_faulty(study, name, intake.folder)])
         except PetroError as error:
             checked.problems.append(str(error))
             write_rows(TABLES[name], None, "all", path)
@@ -79,15 +80,8 @@ def check(study: Study, folder: Path) -> Checked:
     if stations is not None:
         boundary, candidates = (pd.read_parquet(checked.tables[name]) for name in ("boundary", "candidates"))
         try:
-            cells_of(
-                Grid(study.grid.cell_m),
-                study.grid.margin_m,
-                boundary,
-                stations,
-                candidates,
-                pd.Timestamp.now(),
-            )
+            cells_of(Grid(study.grid.cell_m), study.grid.margin_m, boundary, stations, candidates)
         except PetroError as error:
             checked.problems.append(str(error))
-    checked.findings = inspect(checked.tables, study.timezone, folder)
+    checked.findings = inspect(checked.tables, study.timezone, folder, name_private=True)
     return checked

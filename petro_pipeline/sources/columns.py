@@ -1,10 +1,14 @@
 """Matches our column names to a sheet's header."""
 
+import difflib
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
-from petro_pipeline.errors import PetroError, suggestion
-from petro_pipeline.sources.names import plain
+from petro_pipeline.errors import PetroError
+from petro_pipeline.source_settings import listed
+from petro_pipeline.sources.names import SYNONYMS, plain, synonyms
+
+OPPOSITES = {"lon": "lat(?!f)|north|y$", "lat": "lon|lng|east|x$", "start": "end|stop", "end": "start|begin"}
 
 
 def position_of(name: str, header: Sequence[str], label: str) -> int | None:
@@ -22,25 +26,36 @@ def match_columns(
     """The positions of each of our columns that the sheet has in full."""
     matched = {}
     for name in ours:
-        theirs = mapping.get(name, name)
-        positions = [position_of(part, header, label) for part in ([theirs] if isinstance(theirs, str) else theirs)]
+        positions = [position_of(part, header, label) for part in listed(mapping.get(name, name))]
         if None not in positions:
             matched[name] = [n for n in positions if n is not None]
     # A column that is mapped to one of our names does not also serve under its own.
-    taken = {n for name in mapping if name != "name" for n in matched.get(name, [])}
+    taken = {n for name in mapping if name not in ("name", "operator") for n in matched.get(name, [])}
     return {name: at for name, at in matched.items() if name in mapping or not taken.intersection(at)}
 
 
-def missing_column(section: str, label: str, name: str, theirs: object, header: Sequence[str]) -> PetroError:
-    # Without a header the first row is data, and may hold a vehicle's id; those have digits.
-    shown = [column for column in header if column and not re.search(r"\d", column)]
+def _likeliest(name: str, theirs: str, header: Sequence[str], ours: Collection[str]) -> str | None:
+    """A column that people call by such a name, or else one spelt much like it that is not known as something else."""
+    known_as = {column: [each for each in ours if plain(column) in synonyms(each)] for column in header}
+    others = {plain(column): column for column, meanings in known_as.items() if not meanings}
+    spelt_alike = [others[near] for near in difflib.get_close_matches(plain(theirs), others, cutoff=0.75)]
+    opposite = OPPOSITES.get(name, "$^")
+    fitting = [*(column for column in header if name in known_as[column]), *spelt_alike]
+    return next((column for column in fitting if not re.search(opposite, plain(column))), None)
+
+
+def missing_column(
+    section: str, label: str, name: str, theirs: str | list[str], header: Sequence[str], ours: Collection[str]
+) -> PetroError:
+    # Without a header the first row is data, and may hold a vehicle's id; those have several digits.
+    shown = [column for column in header if column and not re.search(r"\d.*\d", column)]
+    absent = next((part for part in listed(theirs) if position_of(part, header, label) is None), name)
     if any(re.search(r"\d+[-/:.]\d+", column) for column in header):
         found = "Its first row looks like data, not a header."
     else:
         found = f"It has: {', '.join(shown[:40]) or 'no named column'}."
-        if (near := suggestion(str(theirs), shown)).startswith("Did"):
-            found += f" {near}"
-    return PetroError(
-        f"{label} has no column {theirs!r}, which [{section}] needs for {name}. {found} "
-        f'Name the right one with columns = {{ {name} = "..." }}.'
-    )
+        if near := _likeliest(name, absent, shown, ours):
+            found += f" Did you mean '{near}'?"
+    key = "where" if name == "where" else "features" if name not in SYNONYMS and section == "layers" else "columns"
+    advice = "" if key == "where" else f' Name the right one with {key} = {{ {name} = "..." }}.'
+    return PetroError(f"{label} has no column '{absent}', which [{section}] needs for {name}. {found}{advice}")

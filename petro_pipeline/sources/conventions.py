@@ -35,11 +35,16 @@ def settle_order(example: str, own: str | None, others: Callable[[], set[str]], 
         # Where dates are written with dots, the day comes first.
         return "dmy"
     if len(orders) != 1:
-        raise PetroError(
-            f"In {label}, day and month cannot be told apart in dates such as {example}. "
-            f'Set date_order = "dmy" or "mdy" under [{section}].'
-        )
+        raise unsettled_order(example, section, label)
     return next(iter(orders))
+
+
+def unsettled_order(example: str, section: str, label: str) -> PetroError:
+    orders = " or ".join(f'"{order}" ({day})' for order, day in times.readings(example, "ymd").items() if day)
+    return PetroError(
+        f"In {label}, dates such as {example} can be read in several orders. "
+        f"Set date_order = {orders} under [{section}]."
+    )
 
 
 def settle_decimal(example: str, sheet: Sheet, tries: Iterable[Sequence[int]], section: str, label: str) -> str:

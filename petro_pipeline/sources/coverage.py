@@ -25,9 +25,15 @@ def _rows_by_day(study: Study) -> Counter[date]:
             readers[column] = WideReader(study, source, None)
     rows: Counter[date] = Counter()
     for column, reader in readers.items():
+        by_day: dict[bool, Counter[date]] = {True: Counter(), False: Counter()}
         for batch in reader.batches():
-            days = batch[column].drop_null().cast(pa.timestamp("us", study.timezone)).cast(pa.date32())
-            rows.update({entry["values"]: entry["counts"] for entry in pc.value_counts(days).to_pylist()})
+            local = pc.local_timestamp(batch[column].drop_null().cast(pa.timestamp("us", study.timezone)))
+            # A meter's reading at midnight may close the day before, so it counts only where all are at midnight.
+            closing = pc.and_(pc.equal(local, pc.floor_temporal(local, unit="day")), column == "time")
+            for kind, days in by_day.items():
+                counts = pc.value_counts(local.filter(pc.equal(closing, kind)).cast(pa.date32()))
+                days.update({entry["values"]: entry["counts"] for entry in counts.to_pylist()})
+        rows += by_day[False] or by_day[True]
     return rows
 
 

@@ -11,7 +11,8 @@ import shapely
 
 from petro_pipeline.geo.area import neighbourhoods
 from petro_pipeline.lake.database import connect, run_script
-from petro_pipeline.sources.byproducts import ACTIVITY
+from petro_pipeline.sources.byproducts import ACTIVITY, NOTES
+from petro_pipeline.sources.intake import gathered
 
 HERE = Path(__file__).parent
 MOST_NAMED = 6
@@ -22,6 +23,13 @@ Finding = tuple[str, str, str]
 def _some(names: Iterable[str]) -> str:
     names = list(names)
     return ", ".join(names[:MOST_NAMED]) + (f" and {len(names) - MOST_NAMED:,} more" if len(names) > MOST_NAMED else "")
+
+
+def _named(stations: pd.DataFrame, form: str = "{station_id}") -> str:
+    """Private stations are only counted."""
+    public = [form.format(**row) for row in stations[stations["publish"]].to_dict("records")]
+    private = len(stations) - len(public)
+    return ", and ".join([f"station {_some(public)}"] * bool(public) + [f"{private:,} kept private"] * bool(private))
 
 
 def _gaps(days: Iterable[date]) -> list[tuple[date, date]]:
@@ -83,48 +91,54 @@ def _places(stations: pd.DataFrame, boundary: pd.DataFrame) -> Iterator[Finding]
     group = neighbourhoods(stations)
     sizes = np.bincount(group)
     if len(far := stations[(sizes[group] <= max(1, len(stations) / 50)) & (sizes[group] < sizes.max())]):
-        listed = _some(f"{row.station_id} ({row.lon:.3f}, {row.lat:.3f})" for row in far.itertuples())
-        yield "warning", "stations", f"Far from the rest, by over 25 km: station {listed}."
+        listed = _named(far, "{station_id} ({lon:.3f}, {lat:.3f})")
+        yield "warning", "stations", f"Far from the rest, by over 25 km: {listed}."
     if len(boundary):
         area = shapely.union_all(shapely.from_wkb(boundary["geometry"]))
         if len(outside := stations[~shapely.intersects_xy(area, stations["lon"], stations["lat"])]):
             yield (
                 "warning",
                 "stations",
-                f"Outside the boundary: station {_some(outside['station_id'])}. Is the crs right?",
+                f"Outside the boundary: {_named(outside)}. Is the crs right?",
             )
 
 
-def _use(database: duckdb.DuckDBPyConnection) -> Iterator[Finding]:
+def _use(database: duckdb.DuckDBPyConnection, private: pd.Series) -> Iterator[Finding]:
     use = run_script(database, HERE / "station_use.sql").df()
+    use["publish"] = ~use["station_id"].isin(private)
     if use["days"].isna().all():
         return
     if len(dead := use[~(use["kwh_a_day"].fillna(use["hours_a_day"]) > 0)]):
         yield (
             "note",
             "stations",
-            f"{len(dead):,} stations show no use at all, and give no records: {_some(dead['station_id'])}.",
+            f"{len(dead):,} stations show no use at all: {_named(dead)}.",
         )
     # With no rating in the file, a port is allowed the most that any car charger gives.
     most = (24 * use["ports"] * use["power_kw"].fillna(400)).fillna(24 * LARGEST_STATION_KW)
     if len(over := use[use["kwh_a_day"] > 1.05 * most].sort_values("kwh_a_day", ascending=False)):
-        listed = _some(f"{row.station_id} ({row.kwh_a_day:,.0f} kWh in a day)" for row in over.itertuples())
+        listed = _named(over, "{station_id} ({kwh_a_day:,.0f} kWh in a day)")
         yield (
             "warning",
             "energy",
-            f"More energy than its ports could give (10 MW, where they are not given): station {listed}.",
+            f"More energy than its ports could give (10 MW, where they are not given): {listed}.",
         )
     if len(over := use[use["hours_a_day"] > 1.05 * 24 * use["ports"]]):
         yield (
             "warning",
             "ports",
-            f"More connected hours than its ports allow: station {_some(over['station_id'])}.",
+            f"More connected hours than its ports allow: {_named(over)}.",
         )
 
 
-def inspect(tables: dict[str, Path], timezone: str, scratch: Path) -> pd.DataFrame:
+def inspect(tables: dict[str, Path], timezone: str, scratch: Path, *, name_private: bool = False) -> pd.DataFrame:
     """`tables` are the files of every source, empty where the study has none."""
-    found: list[Finding] = []
+    notes = gathered([path.parent for path in tables.values()], NOTES)
+    found: list[Finding] = [
+        (row["level"], row["topic"], row["message"]) for row in (notes.to_pylist() if notes else ())
+    ]
+    stations = pd.read_parquet(tables["stations"])
+    stations["publish"] = stations["publish"].astype(bool) | name_private
     for source in ("sessions", "meters"):
         if (path := tables[source].with_name(ACTIVITY)).exists():
             found += _coverage(source, sorted(set(pd.read_parquet(path).query("rows > 0")["day"])))
@@ -135,6 +149,6 @@ def inspect(tables: dict[str, Path], timezone: str, scratch: Path) -> pd.DataFra
         for first, last in database.sql("SELECT DISTINCT first_day, last_day FROM totals").fetchall():
             found.append(("note", "days", f"[totals] covers {first} to {last}, as one record for each station."))
         found += _features(database)
-        found += _places(pd.read_parquet(tables["stations"]), pd.read_parquet(tables["boundary"]))
-        found += _use(database)
+        found += _places(stations, pd.read_parquet(tables["boundary"]))
+        found += _use(database, stations["station_id"][~stations["publish"]])
     return pd.DataFrame(found, columns=["level", "topic", "message"]).assign(finding=range(1, len(found) + 1))

@@ -8,6 +8,8 @@ from petro_pipeline.geo.grid import METRES_PER_DEGREE
 FASTEST_M_PER_S = 50
 SHORTEST_JUMP_M = 500
 STRAY_SOC_POINTS = 30
+LONGEST_STRAY_RUN = 10
+SILENCE_MICROS = 900e6
 Fixes = dict[str, np.ndarray]
 
 
@@ -55,7 +57,27 @@ def _jumps(fixes: Fixes, follows: np.ndarray) -> np.ndarray:
         [follows[n + 2] & ~fast[n + 2], follows[n - 1] & ~fast[n - 1]],
         returns & ~_too_fast(before, after),
     )
-    return n[odd]
+    return np.union1d(n[odd], _stray_runs(fixes, follows, fast))
+
+
+def _stray_runs(fixes: Fixes, follows: np.ndarray, fast: np.ndarray) -> np.ndarray:
+    """Jumps that last several fixes: out and back, or before or after a much longer stretch."""
+    size = len(fixes["time"])
+    opens = fast[:size] | ~follows[:size]
+    opens[1:] |= np.diff(fixes["time"]) > SILENCE_MICROS
+    first = np.flatnonzero(opens)
+    lengths = np.diff(first, append=size)
+    run = np.flatnonzero((lengths > 1) & (lengths <= LONGEST_STRAY_RUN) & (fast[first] | fast[first + lengths]))
+    start, end, length = first[run], first[run] + lengths[run], lengths[run]
+    earlier, later = (np.pad(lengths, 1)[run + step] for step in (0, 2))
+    before, here, after = (_rows(fixes, n.clip(0, size - 1)) for n in (start - 1, start, end))
+    returns = 2 * _metres(before, after) < np.minimum(_metres(here, before), _metres(here, after))
+    stray = np.select(
+        [fast[start] & fast[end], fast[start]],
+        [returns & ~_too_fast(before, after) & (length <= np.maximum(earlier, later)), 2 * length <= earlier],
+        2 * length <= later,
+    )
+    return np.concatenate([np.empty(0, int), *map(np.arange, start[stray], end[stray])])
 
 
 def _stray_charges(fixes: Fixes, follows: np.ndarray) -> np.ndarray:

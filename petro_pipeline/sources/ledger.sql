@@ -4,14 +4,14 @@ WITH tallies AS (
     FROM outcomes
     GROUP BY outcome
     UNION ALL BY NAME
-    FROM counted WHERE "rows" > 0
+    SELECT * REPLACE (TRY_CAST(energy_kwh AS DECIMAL(30, 9)) AS energy_kwh) FROM counted WHERE "rows" > 0
 )
 SELECT
     $source AS source,
     outcome,
     sum("rows")::BIGINT AS "rows",
     sum(energy_kwh)::DOUBLE AS energy_kwh,
-    NOT list_contains($not_faults, outcome) AS fault
+    list_contains($faults, outcome) AS fault
 FROM tallies
 GROUP BY outcome
 ORDER BY outcome;

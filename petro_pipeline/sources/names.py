@@ -3,18 +3,24 @@
 import re
 import unicodedata
 
-# In order of preference. These are offered by `petro init`; reading uses only the study's own mapping.
+# In order of preference. `petro init` offers these where a column's values fit.
 SYNONYMS = {
-    "station_id": "station_id, site_id, location_id, station_code, station_no, charging_station_id, station, "
-    "station_name, site, location, cp_id, charge_point_id, 充电站编号, 充电站id, 充电站编码, 站点编号, 站点id, "
+    "station_id": "station_id, site_id, location_id, station_code, station_no, charging_station_id, "
+    "id_station_itinerance, id_station, standort_id, station, station_name, site, location, cp_id, charge_point_id, "
+    "standort, ladestation, nom_station, 充电站编号, 充电站id, 充电站编码, 站点编号, 站点id, "
     "场站编号, 场站id, 电站编号, 电站id, 站编号, 充电站名称, 站点名称, 场站名称, 电站名称, 充电站",
     "candidate_id": "candidate_id, candidate, 候选点编号, 候选编号",
-    "lon": "lon, longitude, lng, long, station_longitude, station_lng, x, easting, 经度",
-    "lat": "lat, latitude, station_latitude, station_lat, y, northing, 纬度",
-    "name": "name, station_name, site_name, 名称, 充电站名称, 站点名称, 场站名称, 电站名称",
-    "ports": "ports, num_ports, number_of_ports, port_count, connectors, plugs, 充电枪数量, 枪数, 充电枪数",
-    "power_kw": "power_kw, rated_power_kw, max_power_kw, power_level_kw, rated_power, 额定功率, 额定功率kw",
-    "opened": "opened, open_date, opening_date, operational_date, commissioned, 投运日期, 投运时间, 开业日期",
+    "lon": "lon, longitude, lng, long, station_longitude, station_lng, längengrad, lengdegrad, x, easting, 经度",
+    "lat": "lat, latitude, station_latitude, station_lat, breitengrad, breddegrad, y, northing, 纬度",
+    "name": "name, station_name, site_name, poi_name, nom, nom_station, navn, naam, nazwa, nombre, bezeichnung, "
+    "名称, poi名称, 充电站名称, 站点名称, 场站名称, 电站名称",
+    "ports": "ports, num_ports, number_of_ports, port_count, connectors, plugs, nbre_pdc, anzahl_ladepunkte, "
+    "antall_ladepunkter, 充电枪数量, 枪数, 充电枪数",
+    "power_kw": "power_kw, rated_power_kw, max_power_kw, power_level_kw, rated_power, puissance_nominale, "
+    "额定功率, 额定功率kw",
+    "opened": "opened, open_date, opening_date, operational_date, commissioned, date_mise_en_service, "
+    "inbetriebnahmedatum, inbetriebnahme, 投运日期, 投运时间, 开业日期",
+    "charger_id": "charger_id, 充电桩编号, 桩编号",
     "start": "start, session_start, start_date_time, start_datetime, start_time, started_at, start_date, "
     "plug_in_time, connection_time, arrival, 充电开始时间, 开始时间, 开始充电时间, 开始日期",
     "end": "end, session_end, end_date_time, end_datetime, end_time, ended_at, stop_time, end_date, "
@@ -35,11 +41,25 @@ SYNONYMS = {
     "service_fee": "service_fee, 服务费, 充电服务费, 服务费元",
     "wait_min": "wait_min",
     "distance_km": "distance_km",
-    "time": "time, timestamp, datetime, date_time, gps_time, recorded_at, 时间, 数据时间, 采集时间, 定位时间, "
-    "date, 日期",
+    "time": "time, timestamp, datetime, date_time, gps_time, recorded_at, zeitstempel, horodatage, tidspunkt, "
+    "时间, 数据时间, 采集时间, 定位时间, date, datum, dato, 日期",
     "soc": "soc, state_of_charge, soc_percent, soc_pct, battery_level, 剩余电量, 荷电状态, 电池电量",
-    "category": "category, type, amenity, fclass, kind, poi_type, 类别, 类型, 大类",
+    "category": "category, type, amenity, fclass, kind, poi_type, kategorie, catégorie, 类别, 类型, 大类",
     "cost": "cost, build_cost, capex, 成本, 投资, 造价",
+}
+# Where no synonym is found, words in a name that point to a column.
+HINTS = {
+    "station_id": r"(station|site|location|standort|stasjon|lokasjon|borne).*\b(id|nr|no|code|nummer)\b"
+    r"|\b(id|code)\b.*(station|site|borne)",
+    "lon": r"\b(lon|lng|longitude|l(ä|ae)ngengrad)\b",
+    "lat": r"\b(lat|latitude|breitengrad)\b",
+    "start": r"start|begin|d[ée]but|created|plug ?in|\bconnect|arriv|ankunft|inicio|\b(von|fra)\b",
+    "end": r"\bend|ende\b|\b(fin|bis|til)\b|stop|slutt|plug ?out|disconnect|depart|abfahrt",
+    "duration": r"\bduration|dauer|\bdur[ée]e|varighet",
+    "energy_kwh": r"^(?!.*(request|capacity|price|cost|fee|preis|prix|pris|per))"
+    r".*(\b[km]? ?wh\b|[eé]nerg|verbrauch|lademenge|consomm|forbruk)",
+    "power_kw": r"nennleistung|anschlussleistung|\bpuissance\b|\beffekt\b",
+    "vehicle_id": r"\b(vin|kennzeichen|immatriculation)\b|(vehicle|fahrzeug|v[ée]hicule|kjøretøy).*\b(id|nr)\b",
 }
 
 UNIT_WORDS = {
@@ -50,7 +70,12 @@ UNIT_WORDS = {
     "UTC": r"\b(utc|gmt)\b(?! ?[+-])",
     "mm:ss": r"(?<![h:m])mm?:ss",
     "Wh": r"(?<!\bk )(?<![a-z])wh\b|(?<!千)瓦时",
-    "W": r"(?<!\bk )\b(w|watts?)\b",
+    "W": r"(?<!\b[km] )\b(w|watts?)\b",
+    "MW": r"\bm ?w\b",
+    "kW": r"\bk ?w\b(?! ?h)",
+    "metres": r"\b(m|meters?|metres?)\b",
+    "miles": r"\b(mi|miles?)\b",
+    "end": r"\b(end|ending|ende|bis|fin|until)\b|结束",
 }
 
 
@@ -59,11 +84,15 @@ def plain(name: str) -> str:
     return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", name).casefold())
 
 
+def words(name: str) -> str:
+    """A column's name in lower case, with a space wherever a word begins."""
+    return re.sub(r"_|(?<=[a-z])(?=[A-Z])", " ", unicodedata.normalize("NFKC", name)).casefold()
+
+
 def synonyms(ours: str) -> list[str]:
     return [plain(name) for name in SYNONYMS.get(ours, ours).split(",")]
 
 
 def unit_in(name: str, *units: str) -> str | None:
     """Which of the units a name such as "Stay (min)" or "energyWh" gives."""
-    words = re.sub(r"_|(?<=[a-z])(?=[A-Z])", " ", unicodedata.normalize("NFKC", name)).casefold()
-    return next((unit for unit in units if re.search(UNIT_WORDS[unit], words)), None)
+    return next((unit for unit in units if re.search(UNIT_WORDS[unit], words(name))), None)

@@ -2,11 +2,19 @@
 
 from collections.abc import Callable
 from contextlib import suppress
+from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-NO_VALUE = pa.array(["na", "n/a", "#n/a", "null", "none", "-", "--", "—", "\\n"])
+NO_VALUE = pa.array(["na", "n/a", "#n/a", "#na", "null", "none", "-", "--", "—", "\\n"])
+YES = pa.array(
+    [
+        *("true", "t", "yes", "y", "1", "1.0", "public"),
+        *("ja", "j", "wahr", "oui", "vrai", "si", "sí", "sì", "sim", "tak", "да", "是", "公开", "はい", "예"),
+    ]
+)
 AMBIGUOUS = r"^[+-]?[1-9]\d{0,2}[.,]\d{3}$"
 NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
 DECORATION = r"(?i)^(\p{Sc}|rmb|eur|usd|gbp)|(\p{Sc}|%|°|kwh|kw|元|度|eur|usd|gbp)$|[\s\p{Z}'’]"
@@ -27,8 +35,8 @@ def _only_decimal(mark: str) -> str:
 
 def as_text(column: pa.Array) -> pa.Array:
     """Trimmed text. A whole number that was stored as a float loses its ".0"."""
-    if pa.types.is_nested(column.type):
-        column = pa.array([";".join(map(str, each)) if each else None for each in column.to_pylist()], pa.string())
+    if pa.types.is_nested(column.type) or column.type == pa.uuid():
+        column = pa.array([str(each) if each else None for each in column.to_pylist()], pa.string())
     if pa.types.is_floating(column.type):
         whole = pc.and_(pc.equal(pc.floor(column), column), pc.less(pc.abs(column), 2.0**53))
         digits = pc.if_else(whole, column, None).cast(pa.int64()).cast(pa.string())
@@ -38,10 +46,28 @@ def as_text(column: pa.Array) -> pa.Array:
     return pc.if_else(empty, None, text) if pc.any(empty).as_py() else text
 
 
+def known(text: pa.Array) -> pa.Array:
+    """Without the words that stand for no value, which would otherwise all be one port or one vehicle."""
+    distinct = text.unique()
+    unknown = distinct.filter(pc.is_in(pc.utf8_lower(distinct), NO_VALUE))
+    return pc.if_else(pc.is_in(text, unknown), None, text) if len(unknown) else text
+
+
+def as_yes_no(column: pa.Array) -> pa.Array:
+    """True only for a clear yes, and null only for an empty value."""
+    text = pc.utf8_lower(as_text(column))
+    return pc.if_else(text.is_null(), None, pc.is_in(text, YES))
+
+
 def _bare(text: pa.Array) -> pa.Array:
-    text = pc.utf8_normalize(text, "NFKC")
-    text = pc.if_else(pc.is_in(pc.utf8_lower(text), NO_VALUE), None, text)
+    text = known(pc.utf8_normalize(text, "NFKC"))
     return pc.replace_substring_regex(pc.replace_substring(text, "−", "-"), DECORATION, "")
+
+
+def for_each_text(column: pa.Array, convert: Callable[[str], Any]) -> np.ndarray:
+    """Convert each distinct text once, to a float or NaN."""
+    coded = column.fill_null("").dictionary_encode()
+    return np.array([convert(text) for text in coded.dictionary.to_pylist()], float)[coded.indices.to_numpy()]
 
 
 def decimal_mark_in(column: pa.Array) -> str | None:

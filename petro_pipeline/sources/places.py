@@ -8,32 +8,88 @@ from petro_pipeline.geo.distance import in_space
 from petro_pipeline.geo.grid import Grid
 from petro_pipeline.source_settings import Source
 from petro_pipeline.sources.intake import Intake, judge
+from petro_pipeline.sources.notes import Note
+from petro_pipeline.sources.plausibility import refuse_impossible_unit, sizes_in
+from petro_pipeline.sources.station_ids import qualified
 
 SAME_PLACE_M = 1000
+WITHIN_A_FILE = {
+    "name": "min",
+    "operator": "min",
+    "in_service": "max",
+    "ports": "max",
+    "power_kw": "max",
+    "cost": "max",
+}
+
+
+def _superseded(rows: pd.DataFrame, key: str) -> pd.Series:
+    """Rows of a charger, or a station, that has a newer one."""
+    if "updated" not in rows:
+        return pd.Series(False, rows.index)
+    newest = rows.groupby([key, "charger"])["updated"].transform("max")
+    return newest.notna() & (rows["updated"] != newest)
+
+
+def _metres(rows: pd.DataFrame, others: pd.DataFrame) -> pd.Series:
+    return pd.Series(np.linalg.norm(in_space(rows) - in_space(others), axis=1), rows.index)
+
+
+def _by_agreement(rows: pd.DataFrame, key: str) -> pd.DataFrame:
+    """Each place's rows with the commonest position first, so that neither row order nor one slip moves it."""
+    votes = rows.groupby([key, "lon", "lat"])["line"].transform("size")
+    off_centre = _metres(rows, rows.groupby(key)[["lon", "lat"]].transform("median")).round()
+    ranked = rows.assign(votes=-votes, later=-rows["file"], off_centre=off_centre)
+    return ranked.sort_values([key, "votes", "off_centre", "later", "lon", "lat", "line"])
+
+
+def _conflicting(rows: pd.DataFrame, key: str) -> pd.Series:
+    """Rows far from where most of their place's rows put it; and all of them, where one file has no majority."""
+    first = rows.groupby(key)[["lon", "lat", "file"]].transform("first")
+    far = _metres(rows, first) > SAME_PLACE_M
+    return far | (far.where(rows["file"] == first["file"]).astype(float).groupby(rows[key]).transform("mean") >= 0.5)
+
+
+def _summarized(rows: pd.DataFrame, key: str) -> pd.DataFrame:
+    """A later file's values replace an earlier one's, and the ports of a station's chargers add up."""
+    rows = rows.sort_values("later", kind="stable")
+    rules = {name: rule for name, rule in WITHIN_A_FILE.items() if name in rows}
+    chargers = rows.groupby([key, "charger", "file"]).agg(rules).groupby([key, "charger"]).last()
+    places = chargers.groupby(key).agg(rules)
+    named = chargers["ports"][chargers.index.get_level_values("charger") != ""]
+    # A charger whose ports are not given has at least one.
+    added = named.fillna(1).groupby(key).sum().where(named.groupby(key).count() > 0)
+    places["ports"] = added.reindex(places.index).fillna(places["ports"])
+    return places.join(
+        rows.groupby(key).agg({"lon": "first", "lat": "first"} | dict.fromkeys(rows.filter(regex="^opened"), "min"))
+    )
 
 
 def _read_places(intake: Intake, section: str, source: Source, key: str) -> pd.DataFrame:
     reader = intake.reader(section, source)
-    rows = reader.table().to_pandas()
-    for name in rows.columns.intersection(["ports", "power_kw", "cost"]):
-        rows[name] = rows[name].where(np.isfinite(rows[name]) & (rows[name] >= 0 if name == "cost" else rows[name] > 0))
-    rows["outcome"] = judge(rows, missing_id=rows[key].isna(), bad_position=rows["lon"].isna())
+    rows = reader.table().to_pandas(date_as_object=False)
+    refuse_impossible_unit(reader, "power_kw", sizes_in(rows, "power_kw"), least=1, most=2000, each="a port")
+    if section == "stations":
+        rows = rows.assign(station_id=qualified(rows), in_service=rows["in_service"].ne(False))
+    rows["charger"] = rows.get("charger_id", pd.Series("", rows.index)).fillna("")
+    superseded = _superseded(rows, key)
+    rows["outcome"] = judge(rows, missing_id=rows[key].isna(), duplicate=superseded, bad_position=rows["lon"].isna())
 
-    # A place stands where most of its rows put it, so neither row order nor one slip moves it.
-    valid = rows[rows["outcome"] == "kept"]
-    votes = valid.groupby([key, "lon", "lat"])["line"].transform("size")
-    valid = valid.assign(votes=-votes).sort_values([key, "votes", "lon", "lat", "name", "file", "line"])
-    chosen = valid.groupby(key)[["lon", "lat"]].transform("first")
-    elsewhere = np.linalg.norm(in_space(valid) - in_space(chosen), axis=1) > SAME_PLACE_M
-    rows.loc[valid.index[valid.duplicated(key)], "outcome"] = "duplicate"
-    rows.loc[valid.index[elsewhere], "outcome"] = "conflicting_position"
-    intake.kept(section, reader.labels, rows.drop(columns="name"))
-
-    summaries = {"name": "first", "lon": "first", "lat": "first", "opened": "min", "publish": "min"}
-    summaries |= dict.fromkeys(("ports", "power_kw", "cost"), "max")
-    if "publish" in valid:
-        valid["publish"] = ~valid["publish"].str.lower().isin(["false", "no", "0"])
-    places = valid[~elsewhere].groupby(key, as_index=False).agg({c: s for c, s in summaries.items() if c in valid})
+    valid = _by_agreement(rows[rows["outcome"] == "kept"], key)
+    conflicting = _conflicting(valid, key)
+    rows.loc[valid.index[conflicting], "outcome"] = "conflicting_position"
+    valid = valid[~conflicting]
+    rows.loc[valid.index[valid.duplicated([key, "charger"])], "outcome"] = "duplicate"
+    places = _summarized(valid, key).reset_index()
+    if section == "stations":
+        # One row that says so keeps a station private, even if that row is of no other use.
+        private = rows.loc[rows["publish"].eq(False) & ~superseded, key]
+        places["publish"] = ~places[key].isin(private)
+        repeated = valid[valid["ports"].notna()].duplicated([key, "charger", "file"])
+        if repeated.any() and "charger_id" not in reader.present:
+            message = "Some stations stand on several rows, and have the most ports that a row gives. If the rows are "
+            intake.note(Note("note", "ports", message + 'chargers, add them up with columns = { charger_id = "..." }.'))
+    intake.kept([reader], rows.drop(columns="name"))
     return places.assign(cell_id=Grid(intake.study.grid.cell_m).cell_ids(places["lon"], places["lat"]))
 
 
@@ -42,25 +98,12 @@ def read_stations(intake: Intake) -> pd.DataFrame:
     if source is None:
         raise PetroError("The study has no [stations] section. A run needs each station's id and position.")
     stations = _read_places(intake, "stations", source, "station_id")
-    local = stations["opened"].dt.tz_convert(source.timezone or intake.study.timezone)
-    return stations.assign(opened=local.dt.date)
+    if stations.empty:
+        chosen = f" among those where {', '.join(f'{name} is {value!r}' for name, value in source.where.items())}"
+        raise PetroError(f"[stations] has no rows that can be used{chosen * bool(source.where)}.")
+    return stations
 
 
 def read_candidates(intake: Intake) -> pd.DataFrame | None:
     source = intake.study.candidates
     return _read_places(intake, "candidates", source, "candidate_id") if source else None
-
-
-def spellings(ids: pd.Series, stations: pd.DataFrame | None) -> pd.DataFrame:
-    """The station that each id as written refers to. Letter case matters only where it tells two apart.
-
-    With no list of stations, as when only checking, every id is taken to be a station.
-    """
-    written = ids.dropna().drop_duplicates().astype("str")
-    if stations is None:
-        return pd.DataFrame({"written": written, "station_id": written})
-    known = stations["station_id"].astype("str")
-    folded = pd.Series(known.to_numpy(), known.str.casefold())
-    folded = folded[~folded.index.duplicated(keep=False)]
-    matched = written.where(written.isin(known), written.str.casefold().map(folded)).astype("str")
-    return pd.DataFrame({"written": written, "station_id": matched}).dropna()

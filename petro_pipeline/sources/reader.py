@@ -3,28 +3,47 @@
 Columns that the study does not map never leave the reader, nor does a raw vehicle id.
 """
 
+import re
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from petro_pipeline.errors import PetroError
-from petro_pipeline.source_settings import Source
-from petro_pipeline.sources import files, names, times
-from petro_pipeline.sources.columns import match_columns, missing_column
-from petro_pipeline.sources.conversion import REPEATABLE, Converter, Opened
-from petro_pipeline.sources.formats import naming, open_sheets
-from petro_pipeline.sources.formats.sheet import Batch, Sheet
+from petro_pipeline.source_settings import Source, listed
+from petro_pipeline.sources import files, numbers, times
+from petro_pipeline.sources.columns import position_of
+from petro_pipeline.sources.conversion import REPEATABLE, Converter
+from petro_pipeline.sources.formats import naming
+from petro_pipeline.sources.formats.sheet import Batch
+from petro_pipeline.sources.matching import Matcher
+from petro_pipeline.sources.opened import Opened, Origin
 from petro_pipeline.sources.positions import PositionReader
+from petro_pipeline.sources.unread import Unread
+from petro_pipeline.sources.zones import Zones
 
-TYPES = {"text": pa.string(), "time": times.INSTANT, "vehicle": pa.uint64(), "geometry": pa.binary()}
+TYPES = {
+    **dict.fromkeys(("text", "label"), pa.string()),
+    "time": times.INSTANT,
+    "period": pa.date32(),
+    "yes_no": pa.bool_(),
+    "vehicle": pa.uint64(),
+    "geometry": pa.binary(),
+}
+SHOWN_TEXT = ("name", "category", "station_id", "candidate_id", "operator")
+NAMELESS = re.compile(r"(?i)part-.*|(data|chunk|day)[-_ ]?\d+|20\d\d[-_]?[01]\d[-_]?[0-3]\d|20\d\d-[01]\d")
+"""File names that tell of a date or a piece, and not of a vehicle."""
+Given = dict[str, list[pa.Array]]
+
+
+def _has_value(column: pa.Array) -> pa.Array:
+    return numbers.known(numbers.as_text(column)).is_valid()
 
 
 class Reader:
-    """A batch's `file` number indexes `labels` and `origins`. `present` holds the columns that were found."""
+    """A batch's `file` number indexes `origins`. `present` holds the columns that were found."""
 
     def __init__(
         self,
@@ -35,104 +54,116 @@ class Reader:
         more: dict[str, str] | None = None,
     ) -> None:
         self.section, self.source, self.paths = section, source, paths
-        self.kinds = source.required | source.optional | (more or {})
-        self.mapping = {**source.columns, **getattr(source, "features", {})}
-        self.labels: list[str] = []
-        self.origins: list[Path] = []
+        self.kinds = source.required | source.optional | source.from_ocpi | (more or {})
+        self.origins: list[Origin] = []
         self.present: set[str] = set()
-        self.converter = Converter(section, source, timezone, self.kinds, cache(self._orders_in_all_files))
+        self.filtered: list[tuple[int, float | None]] = []
+        """The rows and the energy that `where` has left out, batch by batch."""
+        self.unread = Unread(section, list(getattr(source, "features", ())))
+        zones = Zones(section, source, timezone)
+        self.converter = Converter(section, source, zones, self.kinds, cache(self._orders_in_all_files))
 
-    @property
+    @cached_property
     def schema(self) -> pa.Schema:
         fields = {name: TYPES.get(kind, pa.float64()) for name, kind in self.kinds.items()}
+        fields |= {f"{name}_by": pa.date32() for name, kind in self.kinds.items() if kind == "period"}
         fields |= {f"later_{REPEATABLE[self.section]}": times.INSTANT} if self.section in REPEATABLE else {}
+        fields |= {"scoped": pa.bool_()} if "operator" in self.kinds else {}
+        fields |= {"blank": pa.bool_()} if self.section == "sessions" else {}
         return pa.schema(fields | {"file": pa.int32(), "line": pa.int64(), "malformed": pa.bool_()})
 
-    def _file_labels(self) -> list[str]:
-        if self.section != "traces":
-            return files.labels(self.paths)
-        # Trace files are often named after their vehicle.
-        return [f"trace file {n} of {len(self.paths)}" for n in range(1, len(self.paths) + 1)]
+    def file_labels(self) -> list[str]:
+        # Trace files are often named after their vehicle, and so may be the folders of a partitioned data set.
+        partitioned = self.section == "sessions" and any(map(files.partitions_of, self.paths))
+        if self.section == "traces" or partitioned:
+            return [f"{self.section[:-1]} file {n} of {len(self.paths)}" for n in range(1, len(self.paths) + 1)]
+        return files.labels(self.paths)
 
-    def sheets_of(self, path: Path, label: str, wanted: list[str]) -> list[Sheet]:
-        with naming(label):
-            sheets = open_sheets(path, self.source.encoding, wanted)
-        chosen = [sheet for sheet in sheets if not sheet.name or self.source.sheet in (None, sheet.name)]
-        if sheets and not chosen:
-            found = ", ".join(sheet.name for sheet in sheets)
-            raise PetroError(f"{label} has no sheet or layer '{self.source.sheet}'. It has: {found}.")
-        return [sheet for sheet in chosen if any(sheet.header)]
-
-    def open(self, path: Path, label: str) -> list[Opened]:
-        """The sheets of a file that have the columns. Others, such as a page of notes, are passed over."""
-        theirs = [self.mapping.get(name, name) for name in self.kinds]
-        wanted = [part for name in theirs for part in ([name] if isinstance(name, str) else name)]
-        sheets, found, refusals = self.sheets_of(path, label, wanted), [], []
-        for sheet in sheets:
-            where = f"{label}, sheet {sheet.name}" if len(sheets) > 1 and self.section != "traces" else label
-            columns = match_columns(sheet.header, list(self.kinds), self.mapping, where)
-            lacking = [name for name in (*self.source.required, *self.mapping) if name not in columns]
-            if lacking:
-                name = lacking[0]
-                error = missing_column(self.section, where, name, self.mapping.get(name, name), sheet.header)
-                refusals.append((len(lacking), error, {*map(names.plain, sheet.header)} - {""}))
-                continue
-            if "end" in columns:
-                columns.pop("duration", None)
-            if self.section == "traces" and "vehicle_id" not in columns:
-                ids = [name for name in sheet.header if names.plain(name) in (*names.synonyms("vehicle_id"), "id")]
-                if ids:
-                    raise missing_column(self.section, where, "vehicle_id", "vehicle_id", sheet.header)
-            found.append(Opened(sheet, path, where, columns))
-        if refusals and not found:
-            raise min(refusals, key=lambda refusal: refusal[0])[1]
-        for _, error, header in refusals:
-            # Much the same header means more of the same data, which must not be passed over in silence.
-            if len(header & {*map(names.plain, found[0].sheet.header)}) > 0.7 * len(found[0].sheet.header):
-                raise PetroError(f'{error} Or choose one sheet, with sheet = "...".')
-        return found
-
-    def all_opened(self) -> Iterator[Opened]:
-        for path, label in zip(self.paths, self._file_labels(), strict=True):
-            yield from self.open(path, label)
+    def all_opened(self, only: Path | None = None) -> Iterator[Opened]:
+        matcher = Matcher(self.section, self.source, self.kinds)
+        for path, label in zip(self.paths, self.file_labels(), strict=True):
+            if only in (None, path):
+                yield from matcher.open(path, label)
 
     def batches(self) -> Iterator[pa.RecordBatch]:
         for opened in self.all_opened():
-            self.labels.append(opened.label)
-            self.origins.append(opened.path)
+            headings = {name: opened.heading(name) for name in opened.columns}
+            self.origins.append(Origin(opened.path, opened.label, headings, opened.sheet.encoding))
             self.present.update(opened.columns)
-            take = [n for positions in opened.columns.values() for n in positions]
-            positions = PositionReader(self.source.crs or opened.sheet.crs, self.section, opened.label)
             with naming(opened.label):
-                for batch in opened.sheet.read(take):
-                    raw = iter(batch.columns)
-                    given = {name: [next(raw) for _ in at] for name, at in opened.columns.items()}
-                    typed = self.converter.convert(opened, given)
-                    if "lon" in typed:
-                        typed |= positions.convert(typed)
-                    if self.section == "traces" and "vehicle_id" not in typed:
-                        stem = pa.array([self._vehicle_of(opened.path)])
-                        typed["vehicle_id"] = pa.repeat(self.converter.pseudonyms(stem)[0], len(batch.lines))
-                    yield self.assemble(typed, batch)
-            positions.finish()
+                yield from self.read(opened)
+        self.converter.zones.finish()
 
-    def _vehicle_of(self, path: Path) -> str:
-        """The file's name, or its folder's where every file has the same."""
-        named_alike = len(self.paths) > 1 and all(other.name == path.name for other in self.paths)
-        return path.parent.name if named_alike else path.name.partition(".")[0]
+    def read(self, opened: Opened) -> Iterator[pa.RecordBatch]:
+        positions = PositionReader(self.source.crs, opened.sheet.crs, self.section, opened.label)
+        for given, batch in self._chosen_rows(opened):
+            typed = self.convert(opened, given, batch)
+            if "lon" in typed:
+                typed |= positions.convert(typed)
+            if self.section == "traces" and "vehicle_id" not in typed:
+                name = opened.path.parent.name if self._folders_name_vehicles else opened.path.name.partition(".")[0]
+                typed["vehicle_id"] = pa.repeat(self.converter.pseudonyms(pa.array([name]))[0], len(batch.lines))
+            if self.section == "sessions" and typed["start"].null_count:
+                timed = [_has_value(given[name][0]) for name in ("start", "end") if name in given]
+                typed["blank"] = pa.array(~np.any(timed, axis=0))
+            typed["scoped"] = pa.repeat(bool(opened.sheet.standard), len(batch.lines))
+            yield self.assemble(typed, batch)
+        positions.finish()
+
+    def _chosen_rows(self, opened: Opened) -> Iterator[tuple[Given, Batch]]:
+        """Each of our columns as it is written, in the rows that `where` asks for."""
+        take = [n for positions in opened.columns.values() for n in positions]
+        take += [position_of(name, opened.sheet.header, opened.label) or 0 for name in self.source.where]
+        for batch in opened.sheet.read(take):
+            raw, chosen = iter(batch.columns), np.ones(len(batch.lines), bool)
+            given = {name: [next(raw) for _ in at] for name, at in opened.columns.items()}
+            for column, wanted in zip(raw, self.source.where.values(), strict=True):
+                values = pa.array([str(value).strip().lower().removesuffix(".0") for value in listed(wanted)], "string")
+                chosen &= np.asarray(pc.is_in(pc.utf8_lower(numbers.as_text(column)).fill_null(""), values))
+            if not (chosen := chosen | batch.malformed).all():
+                left = {"energy_kwh": [part.filter(~chosen) for part in given.get("energy_kwh", ())]}
+                energy = (
+                    self.converter.convert(opened, left)["energy_kwh"] if left["energy_kwh"] else pa.nulls(0, "double")
+                )
+                self.filtered.append((int((~chosen).sum()), pc.sum(energy.filter(pc.is_finite(energy))).as_py()))
+                given = {name: [part.filter(chosen) for part in parts] for name, parts in given.items()}
+                batch = Batch([], batch.lines[chosen], batch.malformed[chosen])
+            if chosen.any():
+                yield given, batch
+
+    def convert(self, opened: Opened, given: Given, batch: Batch) -> dict[str, pa.Array]:
+        if batch.malformed.any():
+            # In a row whose values have slipped, any of them could be a vehicle's id.
+            slipped = [name for name in given if self.kinds[name] not in ("time", "energy")]
+            given = given | {
+                name: [pc.if_else(batch.malformed, None, each) for each in given[name]] for name in slipped
+            }
+        typed, origin = self.converter.convert(opened, given), self.origins[-1]
+        if origin.encoding and not origin.sample:
+            texts = [pa.array(opened.sheet.header), *(typed[name] for name in SHOWN_TEXT if name in typed)]
+            foreign = pa.chunked_array([text.filter(pc.invert(pc.string_is_ascii(text))) for text in texts[::-1]])
+            origin.sample = foreign[0].as_py() if len(foreign) else None
+        if (
+            self.section == "meters"
+            and "time" in given
+            and pa.types.is_string((time := times.joined(given["time"])).type)
+        ):
+            origin.ends_at_24 |= bool(pc.any(pc.match_substring_regex(time, r"[\sT]24:00")).as_py())
+        return typed | self.unread.sift(opened, given, typed, batch.lines)
+
+    @cached_property
+    def _folders_name_vehicles(self) -> bool:
+        stems = {path.name.partition(".")[0] for path in self.paths}
+        return len(self.paths) > 1 and (len(stems) == 1 or all(map(NAMELESS.fullmatch, stems)))
 
     def table(self) -> pa.Table:
         return pa.Table.from_batches(self.batches(), self.schema)
 
     def assemble(self, typed: dict[str, pa.Array], batch: Batch) -> pa.RecordBatch:
-        size, schema = len(batch.lines), self.schema
-        origin = {"file": np.full(size, len(self.labels) - 1, np.int32), "line": batch.lines}
+        size = len(batch.lines)
+        origin = {"file": np.full(size, len(self.origins) - 1, np.int32), "line": batch.lines}
         known = typed | origin | {"malformed": batch.malformed}
-        if batch.malformed.any():
-            # In a row whose values have slipped, any text could be a vehicle's id.
-            texts = [name for name in typed if self.kinds.get(name) == "text"]
-            known |= {name: pc.if_else(batch.malformed, None, typed[name]) for name in texts}
-        return pa.record_batch([known.get(f.name, pa.nulls(size, f.type)) for f in schema], schema=schema)
+        return pa.record_batch([known.get(f.name, pa.nulls(size, f.type)) for f in self.schema], schema=self.schema)
 
     def _orders_in_all_files(self) -> set[str]:
         return {order for opened in self.all_opened() if (order := self.converter.order_in(opened))}

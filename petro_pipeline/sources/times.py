@@ -1,31 +1,34 @@
-"""Dates, times and durations as people write them. What cannot be read becomes null."""
+"""Dates and times as people write them. What cannot be read becomes null."""
 
 import re
 from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from datetime import date, datetime, timedelta
-from typing import Any
 from zoneinfo import ZoneInfo
 
 import dateutil.parser
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from petro_pipeline.sources.numbers import as_text
+from petro_pipeline.sources.formats.sheet import Sheet
+from petro_pipeline.sources.numbers import as_text, for_each_text
 
 NAIVE, INSTANT = pa.timestamp("us"), pa.timestamp("us", "UTC")
 SECOND = 1_000_000
 EARLIEST, LATEST = datetime(2000, 1, 1), datetime(2100, 1, 1)
-SPREADSHEET_EPOCH_DAYS = 25_569
+EPOCH = date(1970, 1, 1)
 PARTS = (
     r"(?i)^(?P<date>.*?)[T\s,_]*(?:(?P<half_before>上午|下午)?\s*(?P<hour>[01]?\d|2[0-4]):(?P<minute>[0-5]\d)"
     r"(?::(?P<second>[0-5]\d(?:[.,]\d+)?))?[\s\p{Z}]*(?:(?P<half>[ap])\.?m\.?)?\s*"
     r"(?P<zone>(?:UTC|GMT)?\s*[+-]\d\d?(?::?\d\d)?|[A-Z]{1,5})?)?$"
 )
 RESPELLINGS = {
+    # JavaScript and Java name the zone again after its offset, and some exports do so in a column of its own.
+    r"(\d:\d\d[\d.:]* ?(?:Z|(?:GMT|UTC)?[+-]\d\d(?::?\d\d)?))(?: ?\(.+\)|\[.+\]| [A-Z]{2,5})$": r"\1",
+    r"^(\w{3} \w{3} +\d\d?) (\d\d:\d\d:\d\d(?: [A-Z]{2,5})?) (\d{4})$": r"\1 \3 \2",
+    r"^(\d{5}(?:[.,]\d+)?) ([A-Z]{1,5})$": r"\1 0:00 \2",
     r"^(20\d\d)([01]\d)([0-3]\d)[T ]?(\d\d)(\d\d)(\d\d)((?:\.\d+)?(?:Z|[+-][\d:]+)?)$": r"\1-\2-\3 \4:\5:\6\7",
     r"^(20\d\d)([01]\d)([0-3]\d)[T ]?(\d\d)(\d\d)$": r"\1-\2-\3 \4:\5",
     r"(\d)时(\d\d)分(\d\d)秒": r"\1:\2:\3",
@@ -36,12 +39,15 @@ YEAR_FIRST = re.compile(r"(\d{4})\s*[-/.年]\s*(\d\d?)\s*[-/.月]\s*(\d\d?)日?|
 YEAR_LAST = re.compile(r"(\d\d?)([-/.]) ?(\d\d?)\2 ?(\d{4}|\d\d)\.?")
 
 
+class YearFirst(Exception):
+    """Dates that can be read with the year last, but hardly mean it."""
+
+
 def _day(year: int, month: int, day: int) -> date | None:
     try:
-        found = date(year + 2000 if year < 100 else year, month, day)
+        return date(year if year >= 100 else year + (2000 if year < 70 else 1900), month, day)
     except ValueError:
         return None
-    return found if EARLIEST.year <= found.year < LATEST.year else None
 
 
 def readings(text: str, order: str | None = None) -> dict[str, date | None]:
@@ -67,9 +73,14 @@ def joined(columns: Sequence[pa.Array]) -> pa.Array:
     day, *rest = (as_text(column) for column in columns)
     # Spreadsheets pad a date with midnight, and a time with a dummy date.
     rest[0] = pc.replace_substring_regex(rest[0], r"^\d{4}-\d\d-\d\d[T ]", "")
+    rest[0] = pc.replace_substring_regex(rest[0], r"^(\d\d?)$", r"\1:00")
     bare = pc.replace_substring_regex(day, r"(?i)[T ]+(0?0:00(:00(\.0+)?)?Z?|12:00(:00)? ?am)$", "")
-    day = pc.if_else(pc.match_substring_regex(rest[0], r"^\d"), bare, day)
-    return pc.binary_join_element_wise(day, *rest, " ")
+    day = pc.if_else(pc.match_substring_regex(rest[0], r"^\d").fill_null(False), bare, day)
+    # A time may lack its zone, but a date that lacks its time is not a midnight.
+    is_zone = not pc.any(pc.match_substring_regex(rest[0], r"^\d")).as_py()
+    rest = [part.fill_null("") if n or is_zone else part for n, part in enumerate(rest)]
+    text = pc.utf8_rtrim_whitespace(pc.binary_join_element_wise(day, *rest, " "))
+    return pc.if_else(pc.or_(pc.not_equal(rest[0], ""), pc.match_substring_regex(day, r":|^\d+\.\d+$")), text, None)
 
 
 def _parts(column: pa.Array) -> pa.StructArray:
@@ -90,10 +101,12 @@ def order_evidence(column: pa.Array) -> Counter[str]:
     return evidence
 
 
-def _each(column: pa.Array, convert: Callable[[str], Any]) -> np.ndarray:
-    """Convert each distinct text once, to a float or NaN."""
-    coded = column.fill_null("").dictionary_encode()
-    return np.array([convert(text) for text in coded.dictionary.to_pylist()], float)[coded.indices.to_numpy()]
+def year_first_example(dates: pa.Array) -> str | None:
+    """An example, if dates such as 23/07/13 run through many years on one day of the month unless the year is first."""
+    short = [match for text in dates.unique().drop_null().to_pylist() if (match := YEAR_LAST.fullmatch(text))]
+    short = [match for match in short if len(match[4]) == 2]
+    firsts, lasts = ({int(match[n]) for match in short} for n in (1, 4))
+    return short[0][0] if short and min(firsts) > 12 and len(firsts) <= 2 and len(lasts) > len(firsts) + 1 else None
 
 
 def _offset_seconds(zone: str, timezone: str) -> float:
@@ -105,18 +118,18 @@ def _offset_seconds(zone: str, timezone: str) -> float:
     return {**known, "": np.nan, "Z": 0, "UTC": 0, "GMT": 0}.get(zone.upper(), np.inf)
 
 
-def _from_number(value: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _from_number(value: np.ndarray, day_zero: date) -> tuple[np.ndarray, np.ndarray]:
     """Microseconds and zone offset, from epoch times of any precision or a spreadsheet's day numbers."""
     micros = np.select(
         [value < 1e5, value < 1e11, value < 1e14, value < 1e17],
-        [np.round((value - SPREADSHEET_EPOCH_DAYS) * 86400) * SECOND, value * SECOND, value * 1000, value],
+        [np.round((value + (day_zero - EPOCH).days) * 86400) * SECOND, value * SECOND, value * 1000, value],
         value / 1000,
     )
     return micros, np.where(value < 1e5, np.nan, 0)
 
 
 def _from_text(
-    column: pa.Array, timezone: str, order: str | None, settle: Callable[[str], str]
+    column: pa.Array, timezone: str, order: str | None, settle: Callable[[str], str], day_zero: date
 ) -> tuple[np.ndarray, np.ndarray]:
     def midnight(text: str) -> float:
         days = readings(text, order)
@@ -125,34 +138,33 @@ def _from_text(
             day = days[order if order in days else ""]
         else:
             day = days.get(settle(text)) if len(possible) > 1 else next(iter(possible), None)
-        return (day - date(1970, 1, 1)).days * 86400 if day else np.nan
+        return (day - EPOCH).days * 86400 if day else np.nan
 
     parts = _parts(column)
     field = {name.name: pc.struct_field(parts, name.name) for name in parts.type}
+    if not order and (example := year_first_example(field["date"])):
+        raise YearFirst(example)
     hour, minute, second = (
-        _each(field[name], lambda text: float(text.replace(",", ".") or 0)) for name in ("hour", "minute", "second")
+        for_each_text(field[name], lambda text: float(text.replace(",", ".") or 0))
+        for name in ("hour", "minute", "second")
     )
     half = pc.binary_join_element_wise(field["half"], field["half_before"], "")
-    added = _each(half, lambda text: {"a": 0, "上午": 0, "p": 12, "下午": 12}.get(text.lower(), np.nan))
+    added = for_each_text(half, lambda text: {"a": 0, "上午": 0, "p": 12, "下午": 12}.get(text.lower(), np.nan))
     hour = np.where(np.isnan(added), hour, hour % 12 + added)
-    micros = (_each(field["date"], midnight) + hour * 3600 + minute * 60) * SECOND + np.round(second * SECOND)
-    offset = _each(field["zone"], lambda zone: _offset_seconds(zone, timezone))
+    micros = (for_each_text(field["date"], midnight) + hour * 3600 + minute * 60) * SECOND + np.round(second * SECOND)
+    offset = for_each_text(field["zone"], lambda zone: _offset_seconds(zone, timezone))
     numeric = pc.match_substring_regex(field["date"], r"^(\d{5}|\d{9,19})([.,]\d+)?$")
     if pc.any(numeric).as_py():
         value = pc.replace_substring(pc.if_else(numeric, field["date"], None), ",", ".").cast(pa.float64())
         mask = numeric.fill_null(False).to_numpy(zero_copy_only=False)
-        micros[mask], offset[mask] = _from_number(value.to_numpy(zero_copy_only=False)[mask])
+        micros[mask], own = _from_number(value.to_numpy(zero_copy_only=False)[mask], day_zero)
+        offset[mask] = np.where(np.isnan(own), offset[mask], own)
     return micros, offset
-
-
-def _plausible(times: pa.Array) -> pa.Array:
-    bounds = [pa.scalar(bound, NAIVE).cast(times.type) for bound in (EARLIEST, LATEST)]
-    return pc.if_else(pc.and_(pc.greater_equal(times, bounds[0]), pc.less(times, bounds[1])), times, None)
 
 
 def _stamps(micros: np.ndarray, kind: pa.DataType) -> pa.Array:
     usable = np.abs(micros) < 1e17
-    return _plausible(pa.array(np.where(usable, micros, 0).astype(np.int64), mask=~usable).cast(kind))
+    return pa.array(np.where(usable, micros, 0).astype(np.int64), mask=~usable).cast(kind)
 
 
 def as_instants(
@@ -162,60 +174,48 @@ def as_instants(
     settle: Callable[[str], str],
     *,
     repeat: str = "earliest",
+    ignore_zones: bool = False,
+    day_zero: date = Sheet.day_zero,
+    earliest: datetime = EARLIEST,
 ) -> pa.Array:
     """UTC instants. `settle` is given a date such as 01/02/2024 and returns its order.
 
     `repeat` picks the earliest or latest meaning of a local time in the hour that the clocks repeat.
     """
 
+    def plausible(times: pa.Array) -> pa.Array:
+        since, until = (pa.scalar(bound, NAIVE).cast(times.type) for bound in (earliest, LATEST))
+        return pc.if_else(pc.and_(pc.greater_equal(times, since), pc.less(times, until)), times, None)
+
     def from_local(naive: pa.Array) -> pa.Array:
-        return pc.assume_timezone(naive, timezone, ambiguous=repeat, nonexistent="latest").cast(INSTANT)
+        return pc.assume_timezone(plausible(naive), timezone, ambiguous=repeat, nonexistent="latest").cast(INSTANT)
 
     if pa.types.is_timestamp(column.type) and column.type.tz:
-        return _plausible(column.cast(INSTANT, safe=False))
+        if not ignore_zones:
+            return plausible(column.cast(INSTANT, safe=False))
+        column = pc.local_timestamp(column)
     if pa.types.is_timestamp(column.type) or pa.types.is_date(column.type):
-        return from_local(_plausible(column.cast(NAIVE, safe=False)))
+        return from_local(column.cast(NAIVE, safe=False))
     if pa.types.is_string(column.type):
         with suppress(pa.ArrowInvalid):
-            return from_local(_plausible(column.cast(NAIVE)))
+            return from_local(column.cast(NAIVE))
         with suppress(pa.ArrowInvalid):
-            return _plausible(column.cast(INSTANT))
+            if not ignore_zones:
+                return plausible(column.cast(INSTANT))
     value = np.array([0.0])
     with suppress(pa.ArrowInvalid, pa.ArrowNotImplementedError):
         value = column.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
     # Below a billion, or starting with a 2, digits are more likely to spell a date: 20230713103000.
     if (value > 1e9).all() and (value / 10 ** np.floor(np.log10(value)) < 2).all():
-        micros, offset = _from_number(value)
+        micros, offset = _from_number(value, day_zero)
     else:
-        micros, offset = _from_text(column, timezone, order, settle)
+        micros, offset = _from_text(column, timezone, order, settle, day_zero)
+    offset[:] = np.nan if ignore_zones else offset
     local = from_local(_stamps(np.where(np.isnan(offset), micros, np.nan), NAIVE))
-    return pc.coalesce(local, _stamps(micros - offset * SECOND, INSTANT))
+    return pc.coalesce(local, plausible(_stamps(micros - offset * SECOND, INSTANT)))
 
 
 def next_day(instants: pa.Array, timezone: str) -> pa.Array:
     """The same time on the clock, a day later."""
     local = pc.add(pc.local_timestamp(instants.cast(pa.timestamp("us", timezone))), pa.scalar(timedelta(days=1)))
     return pc.assume_timezone(local, timezone, ambiguous="earliest", nonexistent="latest").cast(INSTANT)
-
-
-def spelled_seconds(column: pa.Array, *, minutes_first: bool = False) -> np.ndarray:
-    """Seconds from 1:30:00, 1:30, 90 min, 1h 30m or PT1H30M. NaN for a bare number, which needs a unit."""
-
-    def seconds(text: str) -> float:
-        if match := re.fullmatch(r"(\d+):([0-5]?\d)(?::([0-5]?\d(?:\.\d+)?))?", text):
-            total = int(match[1]) * 3600 + int(match[2]) * 60 + float(match[3] or 0)
-            return total / 60 if minutes_first and not match[3] else total
-        text = re.sub(r"(\dh ?\d\d)$", r"\1min", re.sub(r"(min|sec|hr)s", r"\1", text))
-        for chinese, unit in (("小时", "h"), ("时", "h"), ("分钟", "min"), ("分", "min"), ("秒", "s")):
-            text = text.replace(chinese, unit)
-        with suppress(ValueError, OverflowError):
-            if (
-                re.search("[a-zA-Z]", text)
-                and (span := pd.Timedelta(re.sub(r"(?<=\d),(?=\d)", ".", text))) is not pd.NaT
-            ):
-                return span.total_seconds()
-        return np.nan
-
-    if pa.types.is_duration(column.type):
-        return column.cast(pa.duration("us"), safe=False).to_numpy(zero_copy_only=False) / np.timedelta64(1, "s")
-    return _each(as_text(column), seconds)

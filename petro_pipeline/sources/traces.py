@@ -78,7 +78,7 @@ def read_traces(intake: Intake) -> Iterator[pa.RecordBatch]:
     judged = pa.concat_tables([*faults, *(dropped for _, dropped in cleaned)])
     with connect(intake.scratch, {"judged": judged}) as database:
         kept = sum(count for count, _ in cleaned)
-        intake.account(database, "traces", reader.labels, kept=kept, other_quarter=elsewhen)
+        intake.account(database, [reader], kept=kept, other_quarter=elsewhen)
     yield from read_ahead(_cleaned(shards))
 
 

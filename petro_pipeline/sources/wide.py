@@ -1,6 +1,7 @@
 """Wide meter files, with time in the first column and then a column for each station, read as long ones."""
 
 from collections.abc import Iterator
+from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
@@ -10,11 +11,12 @@ from petro_pipeline.errors import PetroError
 from petro_pipeline.quarters import Quarter
 from petro_pipeline.source_settings import MEASURES, Meters
 from petro_pipeline.sources import files
-from petro_pipeline.sources.conversion import Opened
 from petro_pipeline.sources.formats import naming
 from petro_pipeline.sources.formats.sheet import Batch
+from petro_pipeline.sources.matching import sheets_of
 from petro_pipeline.sources.names import plain, synonyms
 from petro_pipeline.sources.numbers import as_text
+from petro_pipeline.sources.opened import Opened
 from petro_pipeline.sources.reader import Reader
 from petro_pipeline.study import Study
 
@@ -24,13 +26,13 @@ TIME_OF_DAY = r"^\d\d?:\d\d"
 class WideReader(Reader):
     def __init__(self, study: Study, meters: Meters, quarter: Quarter | None) -> None:
         named = [(measure, paths) for measure in MEASURES if (paths := getattr(meters, measure))]
-        found = [(measure, path) for measure, paths in named for path in files.find(study, "meters", paths, quarter)]
+        found = [(measure, path) for measure, paths in named for path in files.to_read(study, "meters", paths, quarter)]
         super().__init__("meters", meters, study.timezone, [path for _, path in found])
         self.measures = [measure for measure, _ in found]
 
-    def all_opened(self) -> Iterator[Opened]:
-        for measure, path, label in zip(self.measures, self.paths, files.labels(self.paths), strict=True):
-            sheets = self.sheets_of(path, label, [])
+    def all_opened(self, only: Path | None = None) -> Iterator[Opened]:
+        for measure, path, label in zip(self.measures, self.paths, self.file_labels(), strict=True):
+            sheets = sheets_of(self.source, path, label, []) if only in (None, path) else []
             for sheet in sheets:
                 names = [plain(name) for name in sheet.header]
                 timed = [n for n, name in enumerate(names) if name in synonyms("time")][:1] or [0]
@@ -38,29 +40,26 @@ class WideReader(Reader):
                     first = next(iter(sheet.read([1])), None) if len(names) > 2 else None
                 if first and pc.any(pc.match_substring_regex(as_text(first.columns[0]), TIME_OF_DAY)).as_py():
                     timed = [0, 1]
-                stations = [n for n, name in enumerate(sheet.header) if name and n not in timed]
+                others = ("", *files.partitions_of(path))
+                stations = [n for n, name in enumerate(sheet.header) if name not in others and n not in timed]
                 where = f"{label}, sheet {sheet.name}" if len(sheets) > 1 else label
                 if stations:
                     yield Opened(sheet, path, where, {"time": timed, measure: stations}, wide=True)
                 elif len(sheets) == 1:
                     raise PetroError(f"{label} should have time in its first column and then a column a station.")
 
-    def batches(self) -> Iterator[pa.RecordBatch]:
-        for opened in self.all_opened():
-            (_, timed), (measure, stations) = opened.columns.items()
-            ids = pa.array([opened.sheet.header[n] for n in stations])
-            if len(ids.unique()) < len(ids):
-                raise PetroError(f"{opened.label} has two columns for one station. Remove or rename one.")
-            self.labels.append(opened.label)
-            self.present.add(measure)
-            with naming(opened.label):
-                for batch in opened.sheet.read(timed + stations):
-                    row = np.tile(np.arange(len(batch.lines)), len(stations))
-                    cells = batch.columns[len(timed) :]
-                    if len({column.type for column in cells}) > 1:
-                        cells = [column.cast(pa.string()) for column in cells]
-                    when = self.converter.convert(opened, {"time": batch.columns[: len(timed)]})
-                    typed = {name: column.take(row) for name, column in when.items()}
-                    typed |= self.converter.convert(opened, {measure: [pa.concat_arrays(cells)]})
-                    typed["station_id"] = ids.take(np.repeat(np.arange(len(stations)), len(batch.lines)))
-                    yield self.assemble(typed, Batch([], batch.lines[row], batch.malformed[row]))
+    def read(self, opened: Opened) -> Iterator[pa.RecordBatch]:
+        (_, timed), (measure, stations) = opened.columns.items()
+        ids = pa.array([opened.sheet.header[n] for n in stations])
+        if len(ids.unique()) < len(ids):
+            raise PetroError(f"{opened.label} has two columns for one station. Remove or rename one.")
+        for batch in opened.sheet.read(timed + stations):
+            row = np.tile(np.arange(len(batch.lines)), len(stations))
+            cells = batch.columns[len(timed) :]
+            if len({column.type for column in cells}) > 1:
+                cells = [column.cast(pa.string()) for column in cells]
+            when = self.convert(opened, {"time": batch.columns[: len(timed)]}, batch)
+            typed = {name: column.take(row) for name, column in when.items()}
+            typed |= self.converter.convert(opened, {measure: [pa.concat_arrays(cells)]})
+            typed["station_id"] = ids.take(np.repeat(np.arange(len(stations)), len(batch.lines)))
+            yield self.assemble(typed, Batch([], batch.lines[row], batch.malformed[row]))

@@ -57,6 +57,8 @@ def summarize_run(store: Store, quarter: str, asked: Collection[str], built: int
     for name, title in (("study_report", "Study"), ("report", "Report")):
         if name in tables:
             show(f"{title}: {store.folder / 'reports' / quarter / PAGES[name]}")
+    if "report" in tables and (headline := store.headline("report")).quarter < quarter:
+        show(f"{quarter} has much less data so far, so {store.folder / PAGES['report']} stays {headline.quarter}'s.")
 
 
 def summarize_check(checked: "Checked") -> None:
@@ -85,4 +87,12 @@ def summarize_check(checked: "Checked") -> None:
         show(f"{finding.level.title()}: {finding.message}", "yellow" if finding.level == "warning" else "")
     for problem in checked.problems:
         show(f"Problem: {problem}", "red")
-    show("\nThe problems above would stop a run." if checked.problems else "\nThe sources can be read.", "bold")
+    if checked.problems:
+        show("\nThe problems above would stop a run.", "bold")
+    elif checked.lacks:
+        show(
+            f"\nThe sources can be read, but a run will stop before its report until the study has {checked.lacks}.",
+            "bold",
+        )
+    else:
+        show("\nThe sources can be read, and nothing in them will stop a run.", "bold")

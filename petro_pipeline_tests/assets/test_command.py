@@ -14,7 +14,7 @@ from petro_pipeline.assets.run import needed_for
 from petro_pipeline.definitions import defs
 from petro_pipeline.features import station_days as module
 from petro_pipeline.models.registry import MODELS, PLANNERS_MODELS
-from petro_pipeline.sources.pseudonyms import load_key
+from petro_pipeline.sources.pseudonyms import existing_key
 from petro_pipeline_tests.support import snapshot
 
 
@@ -59,7 +59,7 @@ def test_dagster_keeps_a_history_with_schemas_counts_previews_and_versions(city)
 def test_no_raw_vehicle_id_or_key_is_in_the_lake_the_log_or_dagsters_storage(city):
     contents = [city.output.encode(), *(path.read_bytes() for path in city.lake.rglob("*") if path.is_file())]
     contents += [city.table(name).head(5000).to_csv().encode() for name in ("sessions", "traces", "visits")]
-    assert not any(b"SIMVIN" in content or load_key() in content for content in contents)
+    assert not any(b"SIMVIN" in content or existing_key() in content for content in contents)
 
 
 MISTAKES = {

@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from petro_pipeline.features.supplied import mean_demand
 from petro_pipeline.quarters import Quarter
 from petro_pipeline_tests.support import Project, at
 
@@ -131,3 +132,47 @@ def test_energy_is_conserved_under_any_files_order_and_zone(tmp_path_factory, se
     assert project.sql("SELECT sum(sessions), sum(energy_kwh), sum(charging_hours) FROM station_days")[
         0
     ] == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(
+    ("covered", "life", "counts"), [(30, 1, False), (30, 13, False), (30, 14, True), (10, 4, False), (10, 5, True)]
+)
+def test_a_demand_needs_a_fortnight_in_service_or_half_of_the_data(project, covered, life, counts):
+    project.with_sessions(daily("A", range(1, covered + 1)) + daily("B", range(2, life + 2), 8)).build("station_days")
+    assert mean_demand(project.table("station_days")).to_dict() == {"A": 20} | ({"B": 40} if counts else {})
+
+
+def test_totals_over_a_few_days_in_service_give_no_demand(project):
+    project.write("stations.csv", "station_id,lon,lat,opened\nA,114.3,30.8,\nB,114.31,30.8,2023-09-29\n")
+    project.write("totals.csv", "station_id,energy_kwh\nA,300\nB,80\n")
+    project.describe("stations", "totals", more="first_day = 2023-09-01\nlast_day = 2023-09-30")
+    project.build("station_days")
+    assert mean_demand(project.table("station_days")).to_dict() == {"A": 10}
+
+
+def test_a_year_of_opening_does_not_make_zeros_of_the_days_before_the_first_session(project):
+    project.with_sessions(daily("A", range(1, 21)) + daily("B", range(15, 21)))
+    project.write("stations.csv", "station_id,lon,lat,opened\nA,114.3,30.8,\nB,114.31,30.8,2023\n")
+    project.build("station_days")
+    assert sorted(days_of(project, "B")) == list(range(15, 21))
+
+
+@pytest.mark.parametrize("source", ["sessions", "meters"])
+def test_other_quarters_files_show_who_is_alive_and_who_is_yet_to_open(project, source):
+    use = {
+        "2023-Q1": [("quiet", "2023-03-30"), ("A", "2023-03-31")],
+        "2023-Q3": [("A", f"2023-07-0{day}") for day in (1, 2, 3)],
+        "2024-Q1": [("quiet", "2024-01-05"), ("later", "2024-01-05")],
+    }
+    for quarter, rows in use.items():
+        column = "start" if source == "sessions" else "time"
+        project.write(
+            f"{quarter}.csv", pd.DataFrame(rows, columns=["station_id", column]).assign(duration="1:00", energy_kwh=5)
+        )
+    places = [(name, *at(600 * n)) for n, name in enumerate(("A", "quiet", "later", "never"))]
+    project.write("stations.csv", pd.DataFrame(places, columns=["station_id", "lon", "lat"]))
+    project.describe("stations", more=f'[{source}]\npath = "{{quarter}}.csv"')
+    project.build("cell_days")
+    assert project.sql("SELECT station_id FROM open_stations") == [("A",), ("never",), ("quiet",)]
+    assert project.sql("SELECT sum(stations) FROM cells") == [(3,)]
+    assert project.sql("SELECT count(*), sum(energy_kwh) FROM station_days WHERE station_id = 'quiet'") == [(3, 0)]

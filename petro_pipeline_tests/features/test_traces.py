@@ -105,3 +105,18 @@ def test_a_day_without_any_fix_is_unknown_not_empty(project):
         (0,),
         (None,),
     ]
+
+
+def test_with_no_charge_and_no_shared_id_any_stop_by_a_station_is_a_visit(project):
+    passing = path("passes", (0, 0, 1000, 50), (10, 0, 1000, 50), (14, 0, -1000, 50), (24, 0, -1000, 50))
+    fixes = pd.concat([path("car", *VISIT), passing]).drop(columns="soc")
+    through = {cell(0, north): 1 for north in range(-2, 3)}
+    assert counts(build(project, fixes)) == {cell(-4): 1, cell(0, 3): 1, **through}
+
+
+@pytest.mark.parametrize("known_by", ["charge", "ids"])
+def test_a_stop_that_is_known_to_be_no_visit_is_traffic(project, known_by):
+    fixes = pd.concat([path("shopper", *VISIT).assign(soc=50), path("car", (0, 0, 1500, 50), (9, 0, 1500, 50))])
+    session = "A,2023-07-05 20:00,2023-07-05 21:00,10,car"
+    project = build(project, fixes) if known_by == "charge" else build(project, fixes.drop(columns="soc"), session)
+    assert counts(project)[cell(0)] == 1

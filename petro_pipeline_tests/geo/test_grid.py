@@ -10,16 +10,15 @@ from petro_pipeline.errors import PetroError
 from petro_pipeline.geo.area import cells_of
 from petro_pipeline.geo.crs import to_wgs84
 from petro_pipeline.geo.grid import Grid
-from petro_pipeline_tests.support import Q3, at
+from petro_pipeline_tests.support import at
 
 GRID, GLOBE = Grid(500), pyproj.Geod(ellps="WGS84")
 NOTHING = pd.DataFrame({"lon": [], "lat": [], "geometry": []})
 
 
 def cells(places, grid=GRID, boundary=NOTHING):
-    stations = pd.DataFrame(places, columns=["lon", "lat"]).assign(opened=None)
-    stations["cell_id"] = grid.cell_ids(stations["lon"], stations["lat"])
-    return cells_of(grid, 2000, boundary, stations, NOTHING, Q3.last_day)
+    stations = pd.DataFrame(places, columns=["lon", "lat"]).assign(publish=True)
+    return cells_of(grid, 2000, boundary, stations, NOTHING)
 
 
 @given(st.floats(-179, 179), st.floats(-70, 70))
@@ -35,7 +34,7 @@ def test_points_on_edges_and_on_the_outer_edge_are_in_exactly_one_cell():
     square = GRID.squares(*GRID.locate([114.3], [30.8]))[0]
     corners = list(square.exterior.coords)[:4]
     found = cells(corners, boundary=pd.DataFrame({"geometry": [square.wkb]}))
-    assert found["stations"].sum() == 4 and found["cell_id"].is_unique
+    assert found["cell_id"].isin(GRID.cell_ids(*zip(*corners, strict=True))).sum() == 4 and found["cell_id"].is_unique
 
 
 def test_a_stray_station_adds_only_its_margin_and_changes_no_id():

@@ -14,6 +14,7 @@ def records(levels, days=6):
     energy = np.repeat(levels, days) * np.random.default_rng(0).lognormal(0, 0.04, len(levels) * days)
     ids = np.repeat([f"S{n:02}" for n in range(len(levels))], days)
     rows = pd.DataFrame({"station_id": ids, "energy_kwh": energy, "charging_hours": energy / 7, "partial": False})
+    rows = rows.assign(day=list(range(days)) * len(levels), days=1)
     return rows.reindex(columns=[*{*rows, *WORDS}])
 
 

@@ -1,14 +1,20 @@
+import errno
+import os
 import shutil
 import subprocess
 import sys
 
 import pytest
+from typer.testing import CliRunner
 
 from petro_pipeline.assets import STEPS, code
 from petro_pipeline.assets.run import Run
+from petro_pipeline.cli import app
 from petro_pipeline.errors import PetroError
+from petro_pipeline.lake import catalog
 from petro_pipeline.lake.prune import prunable, prune
 from petro_pipeline.lake.query import query
+from petro_pipeline.sources.reader import Reader
 from petro_pipeline_tests.support import Q3, Project, at, snapshot
 
 ENERGY = "SELECT round(sum(energy_kwh)) FROM station_days"
@@ -142,3 +148,37 @@ def test_another_study_of_the_same_name_is_refused(network, tmp_path_factory):
     with pytest.raises(PetroError, match="holds another study named 'test'"):
         other.build("station_days")
     assert snapshot(network.lake) == before
+
+
+@pytest.mark.parametrize("lines", [3, 0], ids=["some rows", "nothing yet"])
+def test_a_file_that_is_rewritten_while_it_is_read_is_not_stored(network, monkeypatch, lines):
+    append(network, "sessions.csv", ANOTHER)
+    path, real = network.folder / "sessions.csv", Reader.batches
+    whole, before = path.read_bytes(), network.sql(ENERGY)
+
+    def during_an_export(reader):
+        path.write_bytes(b"".join(whole.splitlines(True)[:lines]))
+        try:
+            yield from real(reader)
+        finally:
+            path.write_bytes(whole)
+
+    with monkeypatch.context() as patch, pytest.raises(PetroError, match=r"\[sessions\] changed while"):
+        patch.setattr(Reader, "batches", during_an_export)
+        network.build("station_days")
+    assert network.sql(ENERGY) == before
+    network.build("station_days")
+    assert network.sql(ENERGY) == [(before[0][0] + 100,)]
+
+
+def test_a_prune_needs_no_room(network, monkeypatch):
+    append(network, "sessions.csv", ANOTHER)
+    network.build("station_days")
+
+    def full(*given, **options):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(os, "mkdir", lambda path, *given, real=os.mkdir: (real if os.path.exists(path) else full)(path))
+    monkeypatch.setattr(catalog.pq, "write_table", full)
+    assert CliRunner().invoke(app, ["prune", "--lake", str(network.lake), "--keep", "0", "--yes"]).exit_code == 0
+    assert network.sql("SELECT count(DISTINCT version) FROM history.station_days") == [(1,)]

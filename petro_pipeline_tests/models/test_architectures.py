@@ -163,3 +163,15 @@ def test_merged_rows_give_the_loss_and_gradient_of_the_rows_they_stand_for(setup
 def test_a_prompt_too_long_for_the_encoder_is_refused_not_cut(encoder):
     with pytest.raises(PetroError, match="no prompt is ever cut short"):
         embeddings.embed(encoder, ["low " * 200])
+
+
+def test_the_lstm_is_kept_out_of_cudas_autocast():
+    lstm, seen = BiLstm(4, 5, 2), []
+    for layer in (*lstm.forwards, *lstm.backwards):
+        layer.register_forward_pre_hook(lambda *_: seen.append(torch.is_autocast_enabled("cuda")))
+    torch.set_autocast_enabled("cuda", True)
+    try:
+        lstm(torch.randn(2, 3, 4), torch.ones(2, 3, dtype=torch.bool))
+    finally:
+        torch.set_autocast_enabled("cuda", False)
+    assert seen == [False] * 4

@@ -104,6 +104,7 @@ def test_the_verdicts_numbers():
         "kWh",
         0,
         False,
+        {},
     ).iloc[0]
     assert (verdict["skill"], verdict["district_skill"]) == ("useful", "none")
     assert verdict["top_tenth_lift"] == pytest.approx(

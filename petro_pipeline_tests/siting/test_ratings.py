@@ -150,3 +150,34 @@ def test_the_whole_graph_under_the_paper_preset_with_patchy_layers_and_hours_alo
     assert project.sql("SELECT unit, stations FROM verdict") == [("hours a day", 8)]
     assert project.sql("SELECT evidence, demand FROM candidate_scores") == [("no_data", None)]
     assert project.sql("SELECT count(*) FROM ablation") == [(2 * 11,)]
+
+
+@pytest.mark.slow
+def test_a_thin_new_quarter_does_not_displace_a_fuller_ones_report(project, tiny_encoder):
+    sessions = pd.read_csv(project.with_network(6, 12, tiny_encoder).folder / "sessions.csv")
+    october = sessions.replace("2023-07", "2023-10", regex=True)
+    for last_day, headline in (("2023-10-03", "2023-Q3"), ("2023-10-08", "2023-Q4")):
+        project.write("sessions.csv", pd.concat([sessions, october[october["start"] < last_day]]))
+        said, folder = project.petro("run", project.file, "--until", "report"), project.store.folder
+        assert (folder / "report.html").read_bytes() == (folder / "reports" / headline / "report.html").read_bytes()
+        assert (folder / "reports/2023-Q4/report.html").exists() and ("stays 2023-Q3's" in said) == (
+            headline == "2023-Q3"
+        )
+
+
+def test_a_station_with_one_session_is_left_out_and_counted_and_one_yet_to_open_is_no_rival(project, tiny_encoder):
+    project.with_network(6, 12, tiny_encoder).build("station_sites")
+    before = project.table("station_sites")
+    added = {
+        "stations.csv": "later,{},{}\n".format(*at(500)),
+        "pois.csv": "{},{},charging_station\n".format(*at(510)),
+        "sessions.csv": "later,2023-10-09 10:00,2023-10-09 11:00,40\n",
+    }
+    for name, line in added.items():
+        project.write(name, (project.folder / name).read_text() + line)
+    project.build("station_sites")
+    pd.testing.assert_frame_equal(project.table("station_sites"), before)
+    project.edit("sessions.csv", "2023-10-09", "2023-07-09")
+    project.build("verdict")
+    assert project.sql("SELECT stations, stations_left_out FROM verdict") == [(6, 1)]
+    assert "left out: 1 with under 6 days in service." in project.table("verdict")["sentence"].item()

@@ -1,5 +1,8 @@
 import json
 import re
+import tempfile
+import tomllib
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -13,8 +16,7 @@ DATA = SHARED / "data"
 
 
 def checked(project):
-    (project.folder / "checked").mkdir()
-    result = check(project.study, project.folder / "checked")
+    result = check(project.study, Path(tempfile.mkdtemp(dir=project.folder)))
     return result, " ".join(result.findings["message"])
 
 
@@ -84,6 +86,42 @@ def test_check_finishes_its_report_whatever_is_wrong(project):
         ),
         (
             {
+                "irve.csv": (
+                    "id_station_itinerance,nom_station,coordonneesXY,nbre_pdc,puissance_nominale,date_maj\n"
+                    'FRA01,Hôtel de Ville,"[2.35, 48.85]",2,22,2023-01-13\n'
+                ),
+                "recharges.csv": (
+                    "Identifiant;ID Station;Début de session;Fin de session;Énergie délivrée (Wh)\n"
+                    "1;FRA01;13/07/2023 10:00;13/07/2023 11:00;6250\n"
+                ),
+            },
+            {"timezone": ["Europe/Paris"]},
+        ),
+        (
+            {
+                "register.csv": (
+                    "Ladesäulenregister\nStand: Juli\n\n"
+                    "Ladeeinrichtungs-ID;Straße;Breitengrad;Längengrad;Anzahl Ladepunkte\n"
+                    "1001;Müllerstraße;52,5432;13,3512;2\n"
+                ),
+                "vorgaenge.csv": (
+                    "Standort-Nr;Datum;Startzeit;Ladedauer (min);Lademenge\n1001;13.07.2023;10:00;60;6,25\n"
+                ),
+            },
+            {"timezone": ["Europe/Berlin"]},
+        ),
+        (
+            {
+                "sites.json": '{"result": {"items": [{"siteID": "2", "geo": {"lat": 34.1, "lng": -118.1}}]}}',
+                "use.json": (
+                    '{"_meta": {"n": 1}, "_items": [{"siteID": "2", "a": "Thu, 13 Jul 2023 11:00:00 GMT", '
+                    '"b": "Thu, 13 Jul 2023 10:00:00 GMT", "meter": {"kWhRequested": 9, "kWhDelivered": 6.25}}]}'
+                ),
+            },
+            {"timezone": ["America/Los_Angeles"]},
+        ),
+        (
+            {
                 "站点.csv": "充电站编号,充电站名称,经度,纬度\n007,光谷广场充电站,114.4,30.5\n",
                 "订单.csv": (
                     "订单号,充电站编号,充电开始时间,充电时长,充电电量(度),电费,服务费\n"
@@ -98,11 +136,11 @@ def test_check_finishes_its_report_whatever_is_wrong(project):
             },
         ),
     ],
-    ids=["ChargePoint", "EV-ChART", "Chinese"],
+    ids=["ChargePoint", "EV-ChART", "French", "German", "nested JSON", "Chinese"],
 )
 def test_init_knows_common_exports(project, files, answers):
     for name, content in files.items():
-        project.write(f"exports/{name}", content, "gbk")
+        project.write(f"exports/{name}", content, "gbk" if "站" in content else "cp1252")
     result, _ = drafted(project, project.folder / "exports", **answers)
     assert not result.problems and set(result.ledger["outcome"]) == {"kept"}
     assert totals(result, "sessions") == (1, 6.25) and totals(result, "stations")[0] == 1
@@ -194,3 +232,45 @@ def test_init_reads_each_sheet_and_finds_the_column_that_the_sessions_refer_to(p
         pd.DataFrame({"Station": ["a1"], **times, "kWh": 7}).to_excel(book, sheet_name="Sessions", index=False)
     result, _ = drafted(project, project.folder / "exports", timezone=["Europe/Berlin"])
     assert set(result.ledger["outcome"]) == {"kept"} and totals(result, "sessions") == (1, 7)
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {},
+        {"a.csv": ""},
+        {"a.json": "[1, 2]", "b.xlsx": "x", "c.geojson": '{"type": "FeatureCollection", "features": []}'},
+        {"a.csv": "a,b\n"},
+    ],
+    ids=["nothing", "empty", "unreadable", "no rows"],
+)
+def test_init_always_writes_a_draft(project, files):
+    (project.folder / "exports").mkdir()
+    for name, content in files.items():
+        project.write(f"exports/{name}", content)
+    assert "Which file has the charging sessions" in write_draft(project.folder / "exports", project.file)[1][1]
+    assert tomllib.loads(project.file.read_text())["sessions"]["path"] == "?"
+
+
+def test_a_draft_shows_a_strange_files_values_but_no_drivers_and_writes_down_the_encoding(project):
+    project.write("exports/a.csv", "Miejsce;Klient RFID;Auto;Ile\nŁódź Widzew;77;WVWZZZ1JZ3W386752;6,5\n", "cp1250")
+    project.write("exports/stations.csv", "id,nazwa,lon,lat\n1,Łódź Śródmieście,19.45,51.76\n", "cp1250")
+    write_draft(project.folder / "exports", project.file)
+    draft = project.file.read_text()
+    assert (
+        "Miejsce: Łódź Widzew" in draft
+        and "Ile: 6,5" in draft
+        and "WVW" not in draft
+        and "77" not in draft[draft.index("Klient") :]
+    )
+    assert tomllib.loads(draft)["stations"]["encoding"] == "cp1250"
+
+
+def test_init_offers_as_features_only_what_could_describe_a_place(project):
+    places = pd.DataFrame({"postcode": list("ABCDEFG"), "quality": [10, 50] * 3 + [10], "lon": 10.1, "lat": 53.5})
+    project.write("exports/postcodes.csv", places)
+    project.write(
+        "exports/grid.csv", places.assign(n=range(7), zip="01067", residents=[5, 90] * 3 + [7], occupancy=0.5)
+    )
+    write_draft(project.folder / "exports", project.file)
+    assert re.findall("Its numbers: (.*)", project.file.read_text()) == ["residents."]

@@ -55,7 +55,9 @@ def test_a_run_stops_above_five_percent_and_twenty_faulty_rows(project, good, fa
     harmless = [GOOD] * good + ["A,2023-07-13 10:00,2023-07-13 10:00,0"] * 30 * stops
     project.with_sessions(harmless + [GOOD.replace("A", "Z")] * faulty)
     if stops:
-        with pytest.raises(PetroError, match=r"21 unknown_station \(first in sessions.csv, line 132\)"):
+        with pytest.raises(
+            PetroError, match=r"21 unknown_station \(first in sessions.csv, line 132: found 'Z' in column"
+        ):
             project.build("ledger")
         assert not project.lake.exists()
         project.describe("stations", "sessions", more="[limits]\nmax_fault_share = 0.5")

@@ -3,8 +3,11 @@
 import gzip
 import io
 import json
+import shutil
+import sqlite3
 import zipfile
-from datetime import UTC, datetime
+from contextlib import closing
+from datetime import UTC, datetime, timedelta
 
 import openpyxl
 import pandas as pd
@@ -14,7 +17,7 @@ import shapely
 
 from petro_pipeline.errors import PetroError
 from petro_pipeline.source_settings import Sessions, Stations
-from petro_pipeline.sources.formats import text
+from petro_pipeline.sources.formats import open_sheets, text, workbook
 from petro_pipeline.sources.reader import Reader
 
 LONG_ID = "123456789012345678901234567"
@@ -78,6 +81,11 @@ def test_text_as_people_save_it(project, saved):
         ("cp1252", "45.000 €"),
         ("cp1252", "Müllerstraße Süd"),
         ("cp1252", "Café de l’Opéra"),
+        ("cp1250", "Wrocław Świebodzki"),
+        ("cp1251", "Казань Вокзальная"),
+        ("cp949", "인천국제공항 주차장"),
+        ("cp932", "名古屋駅の駐車場"),
+        ("big5", "臺中市政府停車場"),
     ],
 )
 def test_encodings(project, encoding, name):
@@ -172,6 +180,7 @@ def test_a_date_and_a_time_in_two_columns_with_a_duration_and_watt_hours(project
         ("s.csv", "station_id;start;energy_kwh\nA;2024-01-02;12.345\n", "Set decimal"),
         ("s.jsonl", json.dumps(RECORDS), "one object on each line"),
         pytest.param("s.csv", HEADER + "\n" + "x" * 3_000_000, "line over the limit", id="long line"),
+        pytest.param("s.csv", f"{CLEAN}{'x' * 2**20},\n{BODY}", "line over the limit", id="just too long"),
         pytest.param("s.csv", HEADER + ",x" * 30_000, "limit is 20,000", id="many columns"),
         ("s.json", '[{"station_id": "A",', "not valid JSON at line 1"),
         ("s.xlsx", CLEAN, "not of the format"),
@@ -193,7 +202,7 @@ def test_a_file_that_unpacks_without_end_is_refused(tmp_path):
 
 
 def test_a_workbook_that_unpacks_too_far_is_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr("petro_pipeline.sources.formats.workbook.MAX_IN_MEMORY_BYTES", 2**20)
+    monkeypatch.setattr("petro_pipeline.sources.formats.archive.MAX_IN_MEMORY_BYTES", 2**20)
     with zipfile.ZipFile(tmp_path / "s.xlsx", "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("xl/worksheets/sheet1.xml", " " * 2**21)
     with pytest.raises(PetroError, match="unpacks to"):
@@ -224,3 +233,149 @@ def test_a_sheet_of_more_of_the_same_is_never_passed_over(tmp_path):
     with pytest.raises(PetroError, match="sheet Aug has no column 'station_id'"):
         read(tmp_path / "s.xlsx")
     assert read(tmp_path / "s.xlsx", sheet="Jul", columns=["station_id"]) == [("1.1",), ("4403050000000001",)]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+def test_the_encoding_is_judged_where_the_text_first_shows_it(project, monkeypatch, encoding):
+    monkeypatch.setattr(text, "BLOCK", 800)
+    path = project.write("s.csv", CLEAN + BODY * 9 + BODY.replace(",b", ",Düsseldorf Süd"), encoding)
+    assert read(path, columns=["port_id"])[-1] == ("Düsseldorf Süd",)
+
+
+@pytest.mark.parametrize(
+    ("rows", "malformed"),
+    [
+        (["A,2023-07-05,10,", "A,2023-07-05,7,9,", "A,2023-07-05,1,234.5,"], [False, True, True]),
+        (["A,2023-07-05,7,9,", "A,2023-07-05,8,1,"], [True, True]),
+        (["A,2023-07-05,7.5,x,", "A,2023-07-05,7,9,", "A,2023-07-05,7,9,,"], [False, False, True]),
+        (["A,2023-07-05,10,", "A,2023-07-05,7.9,x,"], [False, False]),
+    ],
+    ids=["some", "all", "every row ends in a comma", "a stray comma"],
+)
+def test_a_bare_comma_in_a_number_is_seen_even_if_the_last_column_is_empty(project, rows, malformed):
+    path = project.write("s.csv", "\n".join(["station_id,start,energy_kwh,note", *rows]))
+    assert [each for (each,) in read(path, columns=["malformed"])] == malformed
+
+
+@pytest.mark.parametrize(("header", "offered"), [("latitude,longitud", "'longitud'"), ("latitude,x_pos", "Name the")])
+def test_a_latitude_is_never_offered_for_a_longitude(project, header, offered):
+    source = Stations(path="", columns={"lon": "longitude", "lat": "latitude"})
+    with pytest.raises(PetroError, match=offered) as caught:
+        Reader("stations", source, "UTC", [project.write("s.csv", f"station_id,{header}\nA,1,2\n")]).table()
+    assert "mean 'latitude'" not in str(caught.value)
+
+
+def book_of(*rows, **cells):
+    book = openpyxl.Workbook()
+    for row in rows:
+        book.active.append(list(row))
+    for place, value in cells.items():
+        book.active[place] = value
+    return book
+
+
+@pytest.mark.parametrize("place", ["Z1048576", "XFD1048576"])
+def test_a_sheet_with_a_stray_cell_is_not_laid_out_whole(tmp_path, monkeypatch, place):
+    book_of(FRAME, *FRAME.itertuples(index=False), **{place: "x"}).save(tmp_path / "s.xlsx")
+    monkeypatch.delattr(workbook, "CalamineWorkbook")
+    assert read(tmp_path / "s.xlsx") == EXPECTED
+
+
+@pytest.mark.parametrize("from_1904", [False, True])
+def test_both_readers_of_workbooks_agree(tmp_path, monkeypatch, from_1904):
+    values = ["007", 1.234, 4403050000000001, True, datetime(2023, 7, 5, 9, 30), timedelta(hours=26), 26 / 24, 0.25]
+    book = book_of(["Title"], [], [None, *"abcdefghij"], [None, *values, None, "#DIV/0!"])
+    book.epoch = datetime(1904, 1, 1) if from_1904 else book.epoch
+    book.active["H4"].number_format = book.active["I4"].number_format = "h:mm"
+    book.save(tmp_path / "s.xlsx")
+    for most_empty in (10**6, 0):
+        monkeypatch.setattr(workbook, "MOST_EMPTY_CELLS", most_empty)
+        monkeypatch.setattr(workbook, "SPARSE", 0 if most_empty == 0 else 3)
+        (sheet,) = open_sheets(tmp_path / "s.xlsx", None, ["a"])
+        (batch,) = sheet.read(range(10))
+        assert [column[0].as_py() for column in batch.columns] == [
+            *("007", "1.2340", "4403050000000001", "True", "2023-07-05 09:30:00", "26:00:00", "26:00:00"),
+            *("06:00:00", "", "#DIV/0!"),
+        ]
+        assert batch.lines.tolist() == [4]
+
+
+def test_a_formula_without_a_value_matters_only_in_a_column_that_is_read(tmp_path):
+    book_of(FRAME, *FRAME.itertuples(index=False), F1="twice", F2="=2*D2").save(tmp_path / "s.xlsx")
+    assert read(tmp_path / "s.xlsx") == EXPECTED
+    with zipfile.ZipFile(tmp_path / "s.xlsx") as saved, zipfile.ZipFile(tmp_path / "zero.xlsx", "w") as zeroed:
+        for name in saved.namelist():
+            zeroed.writestr(name, saved.read(name).replace(b"<v />", b"<v>0</v>").replace(b"<v/>", b"<v>0</v>"))
+    for name in ("s.xlsx", "zero.xlsx"):
+        with pytest.raises(PetroError, match="'twice' has formulas with no saved value, from row 2"):
+            read(tmp_path / name, mapping={"energy_kwh": "twice"})
+
+
+def test_a_workbook_past_the_limit_or_locked_is_not_called_damaged(tmp_path, monkeypatch):
+    book_of(FRAME, *FRAME.itertuples(index=False)).save(tmp_path / "s.xlsx")
+    monkeypatch.setattr(workbook, "MAX_CELLS", 10)
+    with pytest.raises(PetroError, match="15 cells, and the limit is 10"):
+        read(tmp_path / "s.xlsx")
+    (tmp_path / "s.xlsx").write_bytes(workbook.COMPOUND_FILE + bytes(600))
+    with pytest.raises(PetroError, match="password"):
+        read(tmp_path / "s.xlsx")
+
+
+def write_points(path, names, crs="EPSG:4326", point=(10, 52), **options):
+    columns = [pd.Series(names).to_numpy(object)]
+    points = shapely.to_wkb(shapely.points([point] * len(names)))
+    pyogrio.raw.write(path, points, columns, ["station_id"], geometry_type="Point", crs=crs, **options)
+
+
+def test_a_geopackages_log_is_part_of_it(project):
+    write_points(project.folder / "live.gpkg", ["always", "old"], layer="s", SPATIAL_INDEX="NO")
+    project.describe(more='[stations]\npath = "s.gpkg"')
+    with closing(sqlite3.connect(project.folder / "live.gpkg", isolation_level=None)) as editor:
+        editor.execute("PRAGMA journal_mode = WAL")
+        for name in ("new", "newer"):
+            editor.execute("UPDATE s SET station_id = ? WHERE fid = 2", [name])
+            for end in ("", "-wal"):
+                shutil.copyfile(project.folder / f"live.gpkg{end}", project.folder / f"s.gpkg{end}")
+            project.build("stations")
+            assert project.sql("SELECT station_id FROM stations") == [("always",), (name,)]
+    assert (project.folder / "s.gpkg-wal").stat().st_size
+
+
+def test_a_maps_text_is_decoded_like_any_other(project):
+    write_points(project.folder / "s.shp", ["光谷广场充电站"], encoding="gbk")
+    (project.folder / "s.cpg").unlink()
+    feature = {"type": "Feature", "geometry": {"type": "Point", "coordinates": [10, 52]}}
+    features = [feature | {"properties": {"station_id": "Müllerstraße"}}]
+    project.write(
+        "s.geojson", json.dumps({"type": "FeatureCollection", "features": features}, ensure_ascii=False), "cp1252"
+    )
+    project.describe(more='[stations]\npath = ["s.shp", "s.geojson"]')
+    assert project.read("stations", "station_id") == [("Müllerstraße",), ("光谷广场充电站",)]
+    project.describe(more='[stations]\npath = "s.geojson"\ncolumns = { station_id = "id" }')
+    with pytest.raises(PetroError, match="no column 'id'"):
+        project.read("stations")
+
+
+def test_columns_in_degrees_on_a_map_in_metres_stay_degrees(project):
+    columns = [pd.Series(["A"]).to_numpy(object), pd.Series([10.5]).to_numpy(), pd.Series([52.5]).to_numpy()]
+    point = shapely.to_wkb(shapely.points([[4321000, 3210000]]))
+    pyogrio.raw.write(
+        project.folder / "s.gpkg", point, columns, ["station_id", "E", "N"], geometry_type="Point", crs="EPSG:3035"
+    )
+    project.describe(more='[stations]\npath = "s.gpkg"\ncolumns = { lon = "E", lat = "N" }')
+    assert project.read("stations", "lon", "lat") == [(10.5, 52.5)]
+
+
+def test_records_are_found_deep_in_an_envelope(project):
+    document = {"response": {"meta": {"count": 2}, "result": {"warnings": [{"code": 1}], "sessions": RECORDS}}}
+    assert read(project.write("s.json", json.dumps(document))) == EXPECTED
+
+
+def test_a_partitioned_folder_gives_its_columns_and_keeps_its_names_to_itself(project):
+    FRAME.assign(vehicle_id="RAWVIN1", energy_kwh=[5, -1]).to_parquet(
+        project.folder / "s.parquet", partition_cols=["station_id", "vehicle_id"]
+    )
+    project.write("s.parquet/_SUCCESS", "")
+    project.describe(more='[sessions]\npath = "s.parquet"')
+    assert project.read("sessions", "station_id", "energy_kwh") == [("007", 5)]
+    assert project.check().set_aside["file"].tolist() == ["session file 2 of 2"]

@@ -51,3 +51,51 @@ def test_sources_in_the_wrong_place_are_explained(project, station, poi, message
     project.describe("stations", "sessions", "pois")
     with pytest.raises(PetroError, match=message):
         project.build("station_days")
+
+
+def test_a_charger_is_known_by_its_name_and_competes_only_if_cars_may_use_it(project):
+    chargers = ["特来电充电站", "Tesla Supercharger", "EnBW Ladestation", "Borne de recharge", "EV Charging Point"]
+    others = ["Chargers Sports Bar", "怪兽充电宝", "Phone Charging Station", "电动自行车充电桩"]
+    rows = [(*at(200 * n), "汽车服务", name) for n, name in enumerate(chargers + others)]
+    project.write("pois.csv", pd.DataFrame(rows, columns=["lon", "lat", "category", "名称"]))
+    project.describe("pois")
+    checked = project.check()
+    assert checked.ledger.set_index("outcome")["rows"].to_dict() == {"charging_station": 6, "kept": 3}
+    assert len(pd.read_parquet(checked.tables["pois"].with_name("landmarks.parquet"))) == 5
+
+
+def layer(project, values, more=""):
+    project.write("layer.csv", pd.DataFrame({"lon": range(10, 10 + len(values)), "lat": 50, "n": values}))
+    project.describe(more=f'[[layers]]\npath = "layer.csv"\nfeatures = ["n"]\n{more}')
+    return [value for (value,) in project.read("layers", "value")]
+
+
+@pytest.mark.parametrize("code", [-999, -9999, -99997, -32768, -888888888, -3.4028235e38, 99999, 65535])
+def test_a_code_for_no_data_is_no_number(project, code):
+    assert layer(project, [120, code, 0, 80]) == [120, 0, 80]
+
+
+@pytest.mark.parametrize("values", [[-999, -850, 40], [-3, -1, 2], [9999, 8000, 10], [999, 5, 1]])
+def test_a_real_value_is_no_code(project, values):
+    assert layer(project, values) == values
+
+
+def test_a_lone_minus_one_could_be_either(project):
+    with pytest.raises(PetroError, match=r"no_data = \[-1\]"):
+        layer(project, [120, -1, 80])
+    assert layer(project, [120, -1, 80], "no_data = [-1]") == [120, 80]
+    assert layer(project, [120, -1, -9999], "no_data = []") == [120, -1, -9999]
+
+
+def test_equal_counts_at_one_spot_add_up(project):
+    project.with_sessions([SESSION]).write("homes.csv", pd.DataFrame([(*at(0), 3)] * 2, columns=["lon", "lat", "n"]))
+    project.describe("stations", "sessions", more='[[layers]]\npath = "homes.csv"\nfeatures = ["n"]\npoints = "sum"')
+    project.build("cell_days")
+    assert project.sql("SELECT max(n) FROM cell_days") == [(6,)]
+
+
+def test_the_180th_meridian_is_named_as_the_cause(project):
+    project.with_sessions([SESSION]).write("stations.csv", "station_id,lon,lat\nA,179.98,-16.8\nB,-179.98,-16.8\n")
+    with pytest.raises(PetroError, match="180th meridian") as caught:
+        project.build("cells")
+    assert "cell_m" not in str(caught.value)

@@ -72,3 +72,23 @@ def test_an_id_in_a_slipped_row_is_not_stored(project, row):
         "set_aside"
     )
     assert project.sql("SELECT line, station_id FROM set_aside") == [(3, None)]
+
+
+@pytest.mark.parametrize("stray", [[8, 9], [5, 6, 7, 8, 9], [0, 1, 2], [18, 19], [4, 5, 10, 11]])
+def test_a_jump_can_last_several_fixes(project, stray):
+    fixes = drive(20)
+    fixes.loc[stray, "lat"] += 0.5
+    project.write("traces.csv", fixes)
+    project.describe("traces")
+    assert [lon for (lon,) in project.read("traces", "lon")] == fixes["lon"].drop(stray).tolist()
+
+
+@pytest.mark.parametrize("name", ["{car}/2023-07-0{day}.csv", "2023-07-0{day}/{car}.csv", "{car}/part-{day}.csv"])
+def test_a_vehicles_fixes_may_lie_in_several_files(project, name):
+    for car, day in (("x", 5), ("x", 6), ("y", 5), ("z", 7)):
+        project.write(
+            f"t/{name.format(car=car, day=day)}",
+            drive().drop(columns="vehicle_id").replace("07-05", f"07-0{day}", regex=True),
+        )
+    project.describe(more='[traces]\npath = "t"')
+    assert sorted(pd.Series(project.read("traces", "vehicle_id")).value_counts()) == [8, 8, 16]

@@ -4,7 +4,7 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from petro_pipeline.sources import names, numbers, times
+from petro_pipeline.sources import names, numbers, spans, times
 
 
 def never(example):
@@ -109,7 +109,7 @@ def test_nonsense_is_not_a_number(written):
     ["1:30:00", "01:30", "90 min", "90 mins", "1h30", "1h 30m", "PT1H30M", "0 days 01:30:00", "1,5 h", "1小时30分"],
 )
 def test_every_spelling_of_a_duration(written):
-    assert times.spelled_seconds(pa.array([written])).tolist() == [5400]
+    assert spans.spelled_seconds(pa.array([written])).tolist() == [5400]
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,7 @@
 """Daily features, and the classes and prompts made from them."""
 
+from dataclasses import replace
+
 from petro_pipeline.lake.schema import (
     CELL_ID,
     CLASS,
@@ -14,7 +16,7 @@ from petro_pipeline.lake.schema import (
     table,
     text,
 )
-from petro_pipeline.lake.tables.inputs import VEHICLE_ID
+from petro_pipeline.lake.tables.inputs import STATIONS, VEHICLE_ID
 
 STATION_FEATURES = (
     amount("sessions", "Sessions that start that day"),
@@ -35,6 +37,7 @@ REGIONAL_FEATURES = (
 LAYER_FEATURES = "One for each feature of the study's layers"
 
 TABLES = (
+    replace(STATIONS, name="open_stations", row="station that is open in the quarter, and so a competitor"),
     table(
         "cells",
         "grid cell",
@@ -44,7 +47,8 @@ TABLES = (
         integer("grid_col", "Columns from the prime meridian", None),
         LON,
         LAT,
-        integer("stations", "Stations in it that have opened by the quarter's end"),
+        integer("stations", "Open stations in it"),
+        Column("publish", "boolean", "False where only a private station brings it into the area; it is not rated"),
     ),
     table(
         "visits",
@@ -58,6 +62,7 @@ TABLES = (
         Column("moved_on", "instant", "The end of the trip from it"),
         amount("wait_min", "From coming to rest within 150 m to the session's start"),
         amount("distance_km", "Length of the trip to the charger"),
+        personal=True,
     ),
     table(
         "station_days",
@@ -69,8 +74,18 @@ TABLES = (
         *STATION_FEATURES,
         Column("partial", "boolean", "Only part of the day is known; used for neither labels nor demand"),
         integer("days", "Days that the row is the mean of: 1, unless it comes from totals", 1),
+        personal=True,
     ),
-    table("cell_days", "cell and day", "cell_id day", CELL_ID, DAY, *REGIONAL_FEATURES, extra=LAYER_FEATURES),
+    table(
+        "cell_days",
+        "cell and day",
+        "cell_id day",
+        CELL_ID,
+        DAY,
+        *REGIONAL_FEATURES,
+        extra=LAYER_FEATURES,
+        personal=True,
+    ),
     table(
         "cluster_diagnostics",
         "number of classes tried",
@@ -117,5 +132,7 @@ TABLES = (
         Column("drifted", "boolean", "Over a fifth differ, or the classes cannot be compared"),
         text("sentence", "The same in words"),
     ),
-    table("prompts", "cell and day with a feature", "cell_id day", CELL_ID, DAY, text("text", "The prompt")),
+    table(
+        "prompts", "cell and day with a feature", "cell_id day", CELL_ID, DAY, text("text", "The prompt"), personal=True
+    ),
 )

@@ -21,22 +21,26 @@ PORTS = amount("ports", "Vehicles that it can charge at once")
 POWER = amount("power_kw", "Rated power of a port")
 GEOMETRY = Column("geometry", "wkb", "The polygon, WGS-84")
 ROW_ENERGY = number("energy_kwh", "Energy as written in the file, in kWh").optional
+STATIONS = table(
+    "stations",
+    "station",
+    "station_id",
+    STATION_ID,
+    NAME,
+    LON,
+    LAT,
+    CELL_ID,
+    PORTS,
+    POWER,
+    text("operator", "Its operator; in OCPI, the country and party").optional,
+    Column("opened", "date", "The day it opened, or the first day of its year or month").optional,
+    Column("opened_by", "date", "The same, or the last day of that year or month").optional,
+    Column("in_service", "boolean", "False where all of an OCPI Location's ports are planned or removed"),
+    Column("publish", "boolean", "False keeps it out of every page and export"),
+)
 
 TABLES = (
-    table(
-        "stations",
-        "station",
-        "station_id",
-        STATION_ID,
-        NAME,
-        LON,
-        LAT,
-        CELL_ID,
-        PORTS,
-        POWER,
-        Column("opened", "date", "The day it opened").optional,
-        Column("publish", "boolean", "False keeps it off the report's map and out of its examples"),
-    ),
+    STATIONS,
     table(
         "sessions",
         "charging session that starts in the quarter",
@@ -54,6 +58,7 @@ TABLES = (
         amount("service_fee", "Amount paid for service"),
         amount("wait_min", "The wait, where the file gives it"),
         amount("distance_km", "The trip to the charger, where the file gives it"),
+        personal=True,
     ),
     table(
         "meters",
@@ -66,6 +71,7 @@ TABLES = (
         amount("charging_hours", "Connected hours in the interval"),
         number("charging_fee", "Price of a kWh").optional,
         number("service_fee", "Service price of a kWh").optional,
+        personal=True,
     ),
     table(
         "totals",
@@ -87,6 +93,7 @@ TABLES = (
         LON,
         LAT,
         number("soc", "State of charge in percent", 0, 100).optional,
+        personal=True,
     ),
     table(
         "pois",
@@ -144,6 +151,7 @@ TABLES = (
         text("reason", "Why"),
         STATION_ID.optional,
         ROW_ENERGY,
+        personal=True,
     ),
     table(
         "findings",

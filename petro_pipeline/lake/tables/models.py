@@ -55,6 +55,7 @@ TABLES = (
         integer("shuffled", "Its fold among shuffled records", 1).optional,
         integer("new_sites", "Its cell's fold", 1),
         extra="One for each base feature",
+        personal=True,
     ),
     table("fold_models", "model, protocol and fold", "model protocol fold", MODEL, PROTOCOL, FOLD, *TRAINING),
     predictions_table("predictions", "model, protocol and record"),

@@ -52,7 +52,7 @@ def _correlation(name: str, meaning: str) -> Column:
 TABLES = (
     table(
         "station_sites",
-        "station with records, its demand and its surroundings",
+        "station that has a demand, with its surroundings",
         "station_id",
         *(STATION_ID, CELL_ID, LON, LAT, PORTS, POWER),
         number("demand", "Its real mean daily demand", 0),
@@ -96,10 +96,11 @@ TABLES = (
         amount("district_top_tenth_lift", "With whole districts hidden"),
         number("coverage", "Hidden stations inside a range that was set without their fold", 0, 1),
         integer("stations", "Stations that were hidden in turn"),
+        integer("stations_left_out", "Open stations that the estimate could not learn from; the sentence says why"),
         text("unit", "The unit of demand"),
         text("sentence", "The verdict in a planner's terms"),
     ),
-    table("site_scores", "cell", "cell_id", CELL_ID, *RATING, extra=PROBABILITIES, extra_names="^p_class_"),
+    table("site_scores", "published cell", "cell_id", CELL_ID, *RATING, extra=PROBABILITIES, extra_names="^p_class_"),
     table(
         "candidate_scores",
         "candidate",

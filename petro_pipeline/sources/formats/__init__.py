@@ -4,27 +4,23 @@ import zipfile
 import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
+from xml.etree.ElementTree import ParseError
 
 import pyarrow as pa
 from python_calamine import CalamineError
 
+from petro_pipeline import disk
 from petro_pipeline.errors import PetroError
+from petro_pipeline.sources.files import DELIMITED, JSON_LINES, SUFFIXES, VECTOR, partitions_of, suffix_of
 from petro_pipeline.sources.formats.delimited import open_delimited
 from petro_pipeline.sources.formats.json_records import open_json, open_json_lines
 from petro_pipeline.sources.formats.parquet import open_parquet
 from petro_pipeline.sources.formats.sheet import Sheet, Unreadable
 from petro_pipeline.sources.formats.text import refuse_if_overpacked
 from petro_pipeline.sources.formats.workbook import open_workbook
-
-DELIMITED = (".csv", ".tsv", ".txt", ".tab")
-JSON_LINES = (".jsonl", ".ndjson")
-VECTOR = (".geojson", ".gpkg", ".shp", ".zip")
-SUFFIXES = (*DELIMITED, *JSON_LINES, *VECTOR, ".json", ".xlsx", ".parquet", ".pbf")
-
-
-def suffix_of(path: Path) -> str:
-    return Path(path.name.lower().removesuffix(".gz")).suffix
+from petro_pipeline.sources.names import plain
 
 
 @contextmanager
@@ -45,8 +41,11 @@ def naming(label: str) -> Iterator[None]:
         zlib.error,
         zipfile.BadZipFile,
         CalamineError,
+        ParseError,
         pa.ArrowInvalid,
-    ):
+    ) as error:
+        if disk.is_full(error):
+            raise
         raise PetroError(
             f"Cannot read {label}: it is damaged, cut short, or not of the format that its name says."
         ) from None
@@ -54,6 +53,16 @@ def naming(label: str) -> Iterator[None]:
 
 def open_sheets(path: Path, encoding: str | None = None, wanted: Sequence[str] = ()) -> list[Sheet]:
     """`wanted` are column names, by which a header is found below a title."""
+    sheets = [sheet.with_constants(partitions_of(path)) for sheet in _by_format(path, encoding, wanted)]
+    return [replace(sheet, standard="EV-ChART") if _is_ev_chart(sheet) else sheet for sheet in sheets]
+
+
+def _is_ev_chart(sheet: Sheet) -> bool:
+    names = {*map(plain, sheet.header)}
+    return "stationid" in names and ("networkprovider" in names or {"sessionstart", "sessionerror"} <= names)
+
+
+def _by_format(path: Path, encoding: str | None, wanted: Sequence[str]) -> list[Sheet]:
     suffix = suffix_of(path)
     if not path.stat().st_size:
         raise Unreadable("it is empty, as a failed export is. Export it again, or remove it")
@@ -67,7 +76,7 @@ def open_sheets(path: Path, encoding: str | None = None, wanted: Sequence[str] =
     if suffix in (".json", *VECTOR):
         from petro_pipeline.sources.formats.vector import open_vector
 
-        return open_vector(path)
+        return open_vector(path, encoding)
     if suffix == ".xlsx":
         return open_workbook(path, wanted)
     if suffix == ".parquet":

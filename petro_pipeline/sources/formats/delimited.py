@@ -2,7 +2,8 @@
 
 import csv
 import io
-from collections.abc import Iterable, Iterator, Sequence
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import reduce
 from itertools import chain, islice
 from pathlib import Path
@@ -24,6 +25,7 @@ from petro_pipeline.sources.formats.sheet import (
 )
 
 DELIMITERS = ("\t", ";", ",", "|")
+SPLIT_NUMBER = re.compile(r"(^|,)\s*-?\d+,(\d+|\d{3}\.\d+)\s*,")
 csv.field_size_limit(2 * MAX_LINE_BYTES)
 
 
@@ -70,6 +72,22 @@ def _plain_block(block: str, delimiter: str, width: int, take: Sequence[int]) ->
     return None if pc.any(blank).as_py() else [table[names[n]].combine_chunks() for n in take]
 
 
+def _slipped(width: int, top: Sequence[Sequence[str]]) -> Callable[[Sequence[str]], bool]:
+    """Tells whether a comma inside a number, as in 7,9, has pushed a row's empty last value past the header.
+
+    Some programs end every row with a comma, which the first rows show unless each of them could hold such a number.
+    """
+
+    def could_be_split(row: Sequence[str]) -> bool:
+        return bool(SPLIT_NUMBER.search(",".join(row[: usual + 1]) + ","))
+
+    rows, usual = [row for row in top if any(map(str.strip, row))], width
+    padding = min(map(len, rows), default=0)
+    if padding > width and not all(map(could_be_split, rows)):
+        usual = padding
+    return lambda row: len(row) > usual and could_be_split(row)
+
+
 def open_delimited(path: Path, encoding: str | None, wanted: Sequence[str]) -> list[Sheet]:
     encoding = encoding or text.encoding_of(path)
     top = list(islice(io.StringIO(next(text.blocks(path, encoding, MAX_LINE_BYTES), "")), HEADER_WITHIN_ROWS))
@@ -78,8 +96,9 @@ def open_delimited(path: Path, encoding: str | None, wanted: Sequence[str]) -> l
         reader = csv.reader(top, delimiter=delimiter, skipinitialspace=True)
         rows = [(row, reader.line_num) for row in reader] or [([], 0)]
         position, evidence = find_header([row for row, _ in rows], wanted)
-        readings.append((evidence, delimiter, *rows[position]))
-    _, delimiter, header, header_lines = max(readings, key=lambda reading: reading[0])
+        readings.append((evidence, delimiter, *rows[position], [row for row, _ in rows[position + 1 :]]))
+    _, delimiter, header, header_lines, below = max(readings, key=lambda reading: reading[0])
+    slipped = _slipped(len(header), below) if delimiter == "," else lambda row: False
 
     def read(take: Sequence[int]) -> Iterator[Batch]:
         blocks = text.blocks(path, encoding)
@@ -89,12 +108,12 @@ def open_delimited(path: Path, encoding: str | None, wanted: Sequence[str]) -> l
         width = max((n + 1 for n, name in enumerate(header) if name.strip()), default=0)
         for block in body:
             if '"' in block:
-                yield from batches_of(_rows(chain([block], body), delimiter, line), width, take)
+                yield from batches_of(_rows(chain([block], body), delimiter, line), width, take, slipped)
             elif columns := width == len(header) and _plain_block(block, delimiter, width, take):
                 size = len(columns[0])
                 yield Batch(columns, np.arange(line, line + size), np.zeros(size, bool))
             else:
-                yield from batches_of(_rows([block], delimiter, line), width, take)
+                yield from batches_of(_rows([block], delimiter, line), width, take, slipped)
             line += block.count("\n")
 
-    return [Sheet([name.strip() for name in header], read, delimiter=delimiter)]
+    return [Sheet([name.strip() for name in header], read, delimiter=delimiter, encoding=encoding)]

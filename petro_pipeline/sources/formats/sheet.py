@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from datetime import date
 from itertools import islice
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -38,11 +39,40 @@ class Sheet:
     name: str = ""
     crs: str | None = None
     delimiter: str | None = None
-    ocpi: bool = False
+    encoding: str | None = None
+    standard: str | None = None
+    """OCPI or EV-ChART. Both give times in UTC, and ids that are unique only within an operator."""
+    day_zero: date = date(1899, 12, 30)
+    """The day from which a spreadsheet's day numbers count."""
 
     def __post_init__(self) -> None:
         if len(self.header) > MAX_COLUMNS:
             raise Unreadable(f"it has {len(self.header):,} columns, and the limit is {MAX_COLUMNS:,}")
+
+    def shapes(self) -> np.ndarray:
+        """A map's shapes as WKB, and none for any other sheet."""
+        batches = self.read([self.header.index("geometry")]) if "geometry" in self.header else ()
+        columns = [batch.columns[0] for batch in batches if pa.types.is_binary(batch.columns[0].type)]
+        return np.array([shape for column in columns for shape in column.to_pylist()], object)
+
+    def with_constants(self, values: dict[str, str | None]) -> "Sheet":
+        """With a further column for each value, unless there is one of that name."""
+        extra = {name: value for name, value in values.items() if name not in self.header}
+        width, constants = len(self.header), [pa.scalar(value, pa.string()) for value in extra.values()]
+
+        def read(take: Sequence[int]) -> Iterator[Batch]:
+            for batch in self.read([n for n in take if n < width] or [0]):
+                own, size = iter(batch.columns), len(batch.lines)
+                yield batch._replace(
+                    columns=[next(own) if n < width else pa.repeat(constants[n - width], size) for n in take]
+                )
+
+        return replace(self, header=[*self.header, *extra], read=read) if extra else self
+
+
+def in_memory(columns: dict[str, pa.Array], **facts: Any) -> Sheet:
+    arrays = list(columns.values())
+    return Sheet(list(columns), lambda take: numbered([[arrays[n] for n in take]]), **facts)
 
 
 def find_header(rows: Sequence[Sequence[str]], wanted: Iterable[str]) -> tuple[int, tuple[int, int]]:
@@ -69,14 +99,22 @@ def find_header(rows: Sequence[Sequence[str]], wanted: Iterable[str]) -> tuple[i
     return wide[0], (0, filled[wide[0]])
 
 
-def batches_of(rows: Iterable[tuple[int, Sequence[str]]], width: int, take: Sequence[int]) -> Iterator[Batch]:
-    """Numbered rows of text as batches. Empty rows are not rows, and short ones end in empty values."""
+def batches_of(
+    rows: Iterable[tuple[int, Sequence[str]]],
+    width: int,
+    take: Sequence[int],
+    slipped: Callable[[Sequence[str]], bool] = lambda row: False,
+) -> Iterator[Batch]:
+    """Numbered rows of text as batches. Empty rows are not rows, and short ones end in nulls.
+
+    `slipped` judges a row that is too long only by empty values.
+    """
     filled = ((line, row) for line, row in rows if any(map(str.strip, row)))
     while chunk := list(islice(filled, max(1, BATCH_CELLS // 4 // max(width, 1)))):
         yield Batch(
             [pa.array([row[n] if n < len(row) else None for _, row in chunk], pa.string()) for n in take],
             np.array([line for line, _ in chunk]),
-            np.array([any(map(str.strip, row[width:])) for _, row in chunk]),
+            np.array([len(row) > width and (any(map(str.strip, row[width:])) or slipped(row)) for _, row in chunk]),
         )
 
 

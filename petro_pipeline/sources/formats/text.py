@@ -1,6 +1,7 @@
 """A text file, packed or not, as blocks of whole lines."""
 
 import gzip
+import re
 from collections.abc import Iterator
 from io import BufferedIOBase
 from pathlib import Path
@@ -9,7 +10,11 @@ import chardet
 
 from petro_pipeline.sources.formats.sheet import MAX_LINE_BYTES, Unreadable
 
-ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "gb18030", "cp1252"]
+ENCODINGS = [
+    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"),
+    *("cp1250", "cp1251", "cp1252", "gb18030", "big5hkscs", "cp932", "cp949"),
+]
+BETWEEN_VALUES = re.compile(rb'[,;"\t\r\n]|  +')
 BLOCK = 2**23
 MAX_PACKING_RATIO = 200
 """A gzip file may unpack to this many times its size, once it is past its first 256 MB."""
@@ -31,12 +36,28 @@ def refuse_if_overpacked(path: Path) -> None:
                 raise Unreadable(OVERPACKED)
 
 
+def encoding_in(block: bytes) -> str:
+    """chardet is shown only the values that are not ASCII, as digits and English headers drown a few names."""
+    values = [block] if b"\0" in block else dict.fromkeys(BETWEEN_VALUES.split(block))
+    sample = b" ".join(value for value in values if b"\0" in value or not value.isascii())
+    found = chardet.detect(sample, include_encodings=ENCODINGS, no_match_encoding="utf-8", compat_names=False)
+    return str(found["encoding"] or "utf-8")
+
+
 def encoding_of(path: Path) -> str:
+    """Judged from the first stretch that is not plain ASCII."""
     file: BufferedIOBase
     with gzip.open(path) if _packed(path) else path.open("rb") as file:
-        sample = file.read(BLOCK)
-    found = chardet.detect(sample, max_bytes=BLOCK, include_encodings=ENCODINGS, no_match_encoding="utf-8")
-    return found["encoding"] or "utf-8"
+        while (block := file.read(BLOCK // 8)).isascii() and block and b"\0" not in block:
+            pass
+        return encoding_in(block if b"\0" in block else block + file.readline(MAX_LINE_BYTES))
+
+
+def _refuse_long_lines(block: str) -> None:
+    start = 0
+    while len(block) - start > MAX_LINE_BYTES:
+        if not (start := block.rfind("\n", start, start + MAX_LINE_BYTES + 1) + 1):
+            raise Unreadable(f"it has a line over the limit of {MAX_LINE_BYTES:,} characters")
 
 
 def blocks(path: Path, encoding: str, size: int = BLOCK, *, lines: bool = True) -> Iterator[str]:
@@ -46,11 +67,8 @@ def blocks(path: Path, encoding: str, size: int = BLOCK, *, lines: bool = True) 
     with (gzip.open if _packed(path) else open)(path, "rt", encoding=encoding) as file:
         while block := file.read(size):
             if lines:
-                block += file.readline(MAX_LINE_BYTES)
-                stride = MAX_LINE_BYTES // 2
-                for start in range(0, len(block) - MAX_LINE_BYTES, stride):
-                    if block.find("\n", start, start + MAX_LINE_BYTES) < 0:
-                        raise Unreadable(f"it has a line over the limit of {MAX_LINE_BYTES:,} characters")
+                block += file.readline(MAX_LINE_BYTES + 1)
+                _refuse_long_lines(block)
             yield block if read else block.removeprefix("\ufeff")
             read += len(block)
             if read > most:

@@ -1,0 +1,51 @@
+"""The boundary, and the zones in which nothing may be built."""
+
+import pandas as pd
+import shapely
+
+from petro_pipeline.errors import PetroError
+from petro_pipeline.source_settings import Files
+from petro_pipeline.sources import files
+from petro_pipeline.sources.formats import naming
+from petro_pipeline.sources.intake import Intake
+from petro_pipeline.sources.matching import refuse_several, sheets_of
+from petro_pipeline.sources.notes import Note
+from petro_pipeline.sources.positions import shapes_to_wgs84
+
+
+def _read_polygons(intake: Intake, section: str, source: Files, *, only_polygons: bool) -> pd.DataFrame:
+    paths, polygons = files.find(intake.study, section, source.path, intake.quarter), []
+    for path, label in zip(paths, files.labels(paths), strict=True):
+        with naming(label):
+            maps = [(sheet, sheet.shapes()) for sheet in sheets_of(source, path, label, [])]
+        if not only_polygons:
+            given = sum(len(shapes) for _, shapes in maps)
+            maps = [
+                (sheet, shapes[shapely.get_dimensions(shapely.from_wkb(shapes, "fix")) == 2]) for sheet, shapes in maps
+            ]
+            refuse_several(section, source, label, [sheet for sheet, shapes in maps if len(shapes)])
+            if others := given - sum(len(shapes) for _, shapes in maps):
+                intake.note(Note("note", "boundary", f"{others:,} shapes in {label} are no polygons, and are ignored."))
+        found = [shape for sheet, shapes in maps for shape in shapes_to_wgs84(shapes, source.crs or sheet.crs)]
+        # A zone that is quietly dropped would let a site be recommended inside it.
+        if not found or None in found:
+            raise PetroError(
+                f"[{section}] needs polygons, and {found.count(None) or 'all'} of the shapes in {label} are not, "
+                "or lie off the globe. Remove them, or choose a layer with sheet. If they are not in degrees, set crs."
+            )
+        polygons += found
+    return pd.DataFrame({"polygon": range(1, len(polygons) + 1), "geometry": sorted(shapely.to_wkb(polygons))})
+
+
+def read_boundary(intake: Intake) -> pd.DataFrame | None:
+    grid = intake.study.grid
+    if not grid.boundary:
+        return None
+    return _read_polygons(
+        intake, "grid", Files(path=grid.boundary, crs=grid.crs, sheet=grid.sheet), only_polygons=False
+    )
+
+
+def read_exclusions(intake: Intake) -> pd.DataFrame | None:
+    source = intake.study.exclusions
+    return _read_polygons(intake, "exclusions", source, only_polygons=True) if source else None

@@ -1,0 +1,114 @@
+"""What must not leave the lake: private stations, personal rows, and anything to Dagster's makers."""
+
+import os
+import re
+
+import dagster as dg
+import pandas as pd
+import pytest
+
+from petro_pipeline.assets import STEPS
+from petro_pipeline.assets.launch import dagster_home
+from petro_pipeline.assets.metadata import describe
+from petro_pipeline.assets.run import Run
+from petro_pipeline.errors import PetroError
+from petro_pipeline.lake.store import Store
+from petro_pipeline_tests.support import GRID, Q3, at
+
+HIDDEN = (114.7312, 31.1234)
+
+
+def previews(project):
+    store = project.store
+    return {
+        version.table: describe(STEPS[version.table].table, version, store, rebuilt=True)["preview"].value
+        for version in store.currents().values()
+    }
+
+
+def with_private_stations(project, encoder):
+    """Far from the rest, over its ports' limit, idle, and in the thick of the others; their ids sort first."""
+    project.with_network(9, 4, encoder)
+    stations, sessions = (pd.read_csv(project.folder / f"{name}.csv") for name in ("stations", "sessions"))
+    places = {"ASECRET1": HIDDEN, "ASECRET2": at(500, 500), "ASECRET3": at(1500, 500)}
+    private = pd.DataFrame([(id_, *place) for id_, place in places.items()], columns=stations.columns)
+    private = private.assign(name="Depot Secret", publish=["nein", "N", "private"], ports=[None, 1, "lots"], power_kw=1)
+    project.write("stations.csv", pd.concat([stations, private]))
+    copies = [sessions.query("station_id == 'S8'").assign(station_id=id_) for id_ in list(places)[:2]]
+    project.write("sessions.csv", pd.concat([sessions, *copies]))
+    return project
+
+
+def test_nothing_of_a_private_station_is_in_a_page_an_export_or_a_preview(project, tiny_encoder):
+    with_private_stations(project, tiny_encoder).build("report")
+    reports = project.store.folder / "reports"
+    texts = [path.read_text() for path in reports.rglob("*") if path.suffix in (".html", ".csv", ".geojson", ".svg")]
+    words = re.sub(r"data:image/[^\"]*", "", " ".join([*texts, *previews(project).values()]))
+    assert len(texts) > 6 and not re.search(r"(?i)secret|114\.73|31\.12|\blots\b", words)
+    assert "Far from the rest, by over 25 km: 1 kept private" in words
+    assert GRID.cell_ids([HIDDEN[0]], [HIDDEN[1]])[0] not in words
+    assert project.sql("SELECT stations, stations_left_out FROM verdict") == [(11, 1)]
+    assert "station ASECRET1 (114.731, 31.123)" in project.check().said
+
+
+def test_where_all_are_private_the_areas_edges_do_not_give_them_away(project):
+    project.with_sessions(["A,2023-07-05 10:00,2023-07-05 11:00,10"])
+    areas = []
+    for lon in (114.34, 114.36):
+        project.write("stations.csv", f"station_id,lon,lat,publish\nA,{lon},30.85,no\n")
+        project.build("cells")
+        areas.append(project.sql("SELECT cell_id FROM cells WHERE publish"))
+    assert areas[0] == areas[1] != []
+
+
+def test_no_preview_holds_a_personal_row(city):
+    shown = previews(city)
+    for name in ("traces", "sessions", "visits", "cell_days", "prompts", "records", "station_days"):
+        assert "not shown" in shown[name] and not re.search(r"2023-\d\d|\d\.\d|500_", shown[name]), name
+    assert f"| `soc ` | `{city.store.current('traces', '2023-Q3').rows} ` |" in shown["traces"]
+    assert "`S001 `" in shown["stations"] and "`S001 `" in shown["station_sites"]
+
+
+@pytest.mark.parametrize("name", ["lake [1]", "what?", "100%25 *"])
+def test_telemetry_is_off_whatever_the_lake_is_called(tmp_path, name):
+    (folder := tmp_path / name / "study").mkdir(parents=True)
+    with dg.DagsterInstance.from_config(str(dagster_home(Store(folder)))) as instance:
+        assert not instance.telemetry_enabled
+    assert (folder / "dagster/history/runs.db").exists() and os.listdir(tmp_path) == [name]
+
+
+@pytest.mark.slow
+def test_a_run_in_such_a_lake_writes_nothing_of_dagsters_at_home(project):
+    project.lake, home = project.folder / "lake [1]", project.folder / "home"
+    home.mkdir()
+    project.with_network(4, 2).petro("run", project.file, "--until", "cells", env=os.environ | {"HOME": str(home)})
+    assert list(home.iterdir()) == []
+
+
+def test_a_lost_key_stops_a_run_until_it_is_found_or_given_up(project, monkeypatch):
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(project.folder / "config"))
+    project.with_sessions(["A,2023-07-05 10:00,2023-07-05 11:00,car"], "station_id,start,end,vehicle_id").build(
+        "sessions"
+    )
+    path, before = project.folder / "config/petro/pseudonym.key", project.sql("SELECT vehicle_id FROM sessions")
+    key = path.read_text()
+    path.unlink()
+    project.check()
+    with pytest.raises(PetroError, match="missing from .*pseudonym.key.*--new-key"):
+        project.build("sessions")
+    assert not path.exists()
+    path.write_text("made by another study's first run")
+    with pytest.raises(PetroError, match="not the one in"):
+        project.build("sessions")
+    path.write_text(key)
+    assert project.build("sessions") == set()
+    path.unlink()
+    with Run(project.study, project.lake, Q3).open() as run:
+        run.prepare(["stations"], new_key=True)
+    assert project.build("sessions") == {"sessions"} and project.sql("SELECT vehicle_id FROM sessions") != before
+
+
+def test_a_lake_with_no_vehicles_does_not_miss_its_key(project, monkeypatch):
+    project.with_sessions(["A,2023-07-05 10:00,2023-07-05 11:00,10"]).build("sessions")
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(project.folder / "elsewhere"))
+    assert project.build("sessions") == {"sessions"}

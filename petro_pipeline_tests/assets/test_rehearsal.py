@@ -1,0 +1,79 @@
+"""`petro check` and `petro run` agree."""
+
+import re
+
+import pytest
+
+from petro_pipeline.assets import STEPS
+from petro_pipeline.assets.run import Run
+from petro_pipeline.errors import PetroError
+from petro_pipeline.sources.coverage import covered_quarters
+
+BUDGET = "[portfolio]\nbudget = 1000\n"
+
+
+def appended(name, text):
+    return lambda project: project.write(name, (project.folder / name).read_text() + text)
+
+
+def header_only(name):
+    return lambda project: project.write(name, (project.folder / name).read_text().partition("\n")[0])
+
+
+def uncosted(project):
+    project.write("candidates.csv", "candidate_id,lon,lat,cost\na,114.3,30.8,5\nb,114.31,30.8,\n")
+    appended("study.toml", f'{BUDGET}[candidates]\npath = "candidates.csv"\n')(project)
+
+
+def too_few_in_service(project):
+    lines = (project.folder / "sessions.csv").read_text().splitlines()
+    project.write(
+        "sessions.csv", "\n".join(line for line in lines if line[:2] < "S2" or line[0] > "S" or "-01 " in line)
+    )
+
+
+APRIL = "".join(f"S{n % 6},2023-04-0{1 + n % 8} 10:{n:02},2023-04-0{1 + n % 8} 12:00,{n - 22}\n" for n in range(50))
+MISTAKES = {
+    "no stations": (header_only("stations.csv"), r"\[stations\] has no rows"),
+    "no sessions": (header_only("sessions.csv"), "no row|No row"),
+    "no POIs": (header_only("pois.csv"), "need a regional feature"),
+    "too few for the folds": (lambda project: project.edit("study.toml", "folds = 3", "folds = 7"), "7 folds"),
+    "too few in service": (too_few_in_service, "2 have been in service"),
+    "a budget and no cost": (appended("study.toml", BUDGET), "site_cost"),
+    "a candidate with no cost": (uncosted, "1 of the 2 candidates"),
+    "one faulty quarter": (appended("sessions.csv", APRIL), "22 negative_energy"),
+    "no encoder": (
+        lambda project: project.edit("study.toml", '[encoder]\nname = "', '[encoder]\nname = "." # '),
+        "lacks",
+    ),
+}
+
+
+def prepare(project):
+    for quarter in covered_quarters(project.study):
+        with Run(project.study, project.lake, quarter).open() as run:
+            run.prepare(STEPS)
+
+
+@pytest.mark.parametrize("mistake", MISTAKES)
+def test_what_stops_a_run_stops_it_before_training_and_is_a_problem_in_check(project, tiny_encoder, mistake):
+    change, message = MISTAKES[mistake]
+    change(project.with_network(6, 20, tiny_encoder))
+    with pytest.raises(PetroError, match=message):
+        prepare(project)
+    assert re.search(message, " ".join(project.check().problems))
+
+
+def test_faults_in_a_quarter_that_never_runs_are_no_problem(project, tiny_encoder):
+    project.with_network(6, 20, tiny_encoder)
+    project.write("2023-Q3/pois.csv", (project.folder / "pois.csv").read_text())
+    project.write("2022-Q1/pois.csv", "lon,lat\n" + "0,0\n" * 30)
+    project.edit("study.toml", "pois.csv", "{quarter}/pois.csv")
+    prepare(project)
+    checked = project.check()
+    assert (checked.problems, checked.lacks) == ([], None)
+
+
+def test_a_study_that_is_still_being_put_together_is_told_what_it_lacks(project):
+    checked = project.with_sessions(["A,2023-07-05 10:00,2023-07-05 11:00,10"]).check()
+    assert (checked.problems, checked.lacks) == ([], "[pois], [traces] or [[layers]]")
