@@ -94,7 +94,7 @@ class Converter:
 
     def _text(self, opened: Opened, name: str, parts: list[pa.Array]) -> pa.Array:
         texts = [numbers.as_text(part) for part in parts]
-        texts = texts if self.kinds[name] == "text" else [numbers.known(text) for text in texts]
+        texts = texts if self.kinds[name] == "text" else [numbers.as_label(text) for text in texts]
         text = pc.binary_join_element_wise(*texts, "/") if len(texts) > 1 else texts[0]
         if name in ("station_id", "vehicle_id", "candidate_id", "charger_id"):
             distinct = text.unique()

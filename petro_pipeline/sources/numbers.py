@@ -53,6 +53,12 @@ def known(text: pa.Array) -> pa.Array:
     return pc.if_else(pc.is_in(text, unknown), None, text) if len(unknown) else text
 
 
+def as_label(text: pa.Array) -> pa.Array:
+    """An id that may be unknown, without the .0 that it gains by passing through a column of decimals."""
+    pointed = pc.any(pc.ends_with(text, ".0")).as_py()
+    return known(pc.replace_substring_regex(text, r"^(\d+)\.0$", r"\1") if pointed else text)
+
+
 def as_yes_no(column: pa.Array) -> pa.Array:
     """True only for a clear yes, and null only for an empty value."""
     text = pc.utf8_lower(as_text(column))

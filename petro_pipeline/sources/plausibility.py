@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 
+import numpy as np
 import pandas as pd
 
 from petro_pipeline.errors import PetroError
@@ -17,7 +18,7 @@ DOUBTFUL_CODES = (-1, -8, -9, -88, -99)
 
 
 def sizes_in(rows: pd.DataFrame, name: str, per: float = 1) -> list[Size]:
-    positive = rows[rows[name] > 0]
+    positive = rows[rows[name].between(0, np.inf, "neither")]
     return list((positive[name] / per).groupby(positive["file"]).agg(["median", "max"]).itertuples(name=None))
 
 

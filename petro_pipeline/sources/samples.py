@@ -18,7 +18,7 @@ from petro_pipeline.sources.formats.sheet import Sheet
 
 SAMPLE_ROWS = 5000
 JUDGED_VALUES = 200
-MOST = 0.8
+MOST = 0.7
 EVERY_NAME = [synonym for ours in names.SYNONYMS for synonym in names.synonyms(ours)]
 PERSONAL_NAME = (
     r"user|driver|customer|client|kunde|bruker|nutzer|fahrer|utilisateur|member|owner|account|card|carte|karte|rfid|"

@@ -5,12 +5,20 @@ import pandas as pd
 
 from petro_pipeline.errors import PetroError
 from petro_pipeline.geo.distance import in_space
+from petro_pipeline.sources.names import plain
 
 SAME_SPOT_M = 50
 
 
 def _operators(rows: pd.DataFrame) -> pd.Series:
-    return rows["operator"].astype("str").str.casefold()
+    """Whatever their case and punctuation, as DE*AAA is also written DE-AAA and DEAAA."""
+    written = rows["operator"].astype("str")
+    return written.map({each: plain(each) for each in written.dropna().unique()}).astype("str")
+
+
+def _folded(ids: pd.Series) -> pd.Series:
+    """Without letter case, or the .0 that an id gains by passing through a column of decimals."""
+    return ids.str.casefold().str.replace(r"^(\d+)\.0$", r"\1", regex=True)
 
 
 def qualified(rows: pd.DataFrame) -> pd.Series:
@@ -19,7 +27,7 @@ def qualified(rows: pd.DataFrame) -> pd.Series:
     Outside a standard that says so, a second operator at the same spot has only taken the station over.
     """
     ids, operators = rows["station_id"].astype("str"), _operators(rows)
-    folded = ids.str.casefold()
+    folded = _folded(ids)
     apart = rows["scoped"].fillna(False).astype(bool)
     if "lon" in rows:
         first = rows.groupby(folded)[["lon", "lat"]].transform("first")
@@ -31,9 +39,9 @@ def qualified(rows: pd.DataFrame) -> pd.Series:
 
 def _matched(written: pd.Series, known: pd.Series) -> pd.Series:
     """Letter case matters only where it tells two stations apart."""
-    folded = pd.Series(known.to_numpy(), known.str.casefold())
+    folded = pd.Series(known.to_numpy(), _folded(known))
     folded = folded[~folded.index.duplicated(keep=False)]
-    return written.where(written.isin(known), written.str.casefold().map(folded)).astype("str")
+    return written.where(written.isin(known), _folded(written).map(folded)).astype("str")
 
 
 def stations_meant(section: str, rows: pd.DataFrame, stations: pd.DataFrame | None) -> pd.Series:
@@ -44,19 +52,20 @@ def stations_meant(section: str, rows: pd.DataFrame, stations: pd.DataFrame | No
     if stations is None:
         return qualified(rows)
     written, known, theirs = rows["station_id"].astype("str"), stations["station_id"].astype("str"), _operators(rows)
-    owners = pd.Series(_operators(stations).to_numpy(), known)
-    plain = _matched(written, known)
+    owners, alone = pd.Series(_operators(stations).to_numpy(), known), _matched(written, known)
     # A standard's operator is the one that issued the id. Elsewhere it may be whoever billed the driver.
-    owner = plain.map(owners).astype("str")
+    owner = alone.map(owners).astype("str")
     comparable = rows["scoped"].eq(True) & (theirs.isin(owners.dropna()) | owner.isin(theirs.dropna()))
     foreign = comparable & owner.notna() & theirs.notna() & (owner != theirs)
-    meant = _matched(theirs + "/" + written, known).fillna(plain.mask(foreign))
 
-    prefixes = owners.dropna() + "/"
     shared = {
-        id_.casefold().removeprefix(prefix) for id_, prefix in prefixes.items() if id_.casefold().startswith(prefix)
+        (owners[id_], id_[len(operator) + 1 :].casefold()): id_
+        for id_, operator in stations[["station_id", "operator"]].dropna().itertuples(index=False)
+        if id_.casefold().startswith(f"{operator}/".casefold())
     }
-    for id_ in written[meant.isna() & theirs.isna() & written.str.casefold().isin(shared)][:1]:
+    meant = pd.Series(map(shared.get, zip(theirs, _folded(written), strict=True)), rows.index, "str")
+    meant = meant.fillna(alone.mask(foreign))
+    for id_ in written[meant.isna() & theirs.isna() & _folded(written).isin([id_ for _, id_ in shared])][:1]:
         raise PetroError(
             f"Several operators in [stations] have a station '{id_}', and [{section}] does not say whose it means. "
             'Name its column of operators with columns = { operator = "..." }.'

@@ -29,7 +29,7 @@ def read_totals(intake: Intake, stations: pd.DataFrame | None) -> pd.DataFrame |
     sizes = sizes_in(rows, "energy_kwh", per=(totals.last_day - totals.first_day).days + 1)
     refuse_impossible_unit(reader, "energy_kwh", sizes, least=0.5, most=15_000, each="a day")
     known, values = stations_meant("totals", rows, stations), rows[measures]
-    impossible = (values < 0) | np.isinf(values) | values.isin({name: no_data_codes(rows[name]) for name in measures})
+    impossible = (values < 0) | np.isinf(values) | values.apply(lambda column: column.isin(no_data_codes(column)))
     rows = rows.assign(station_id=known.fillna(rows["station_id"]))
     rows["outcome"] = judge(
         rows,

@@ -194,3 +194,14 @@ def test_weekly_readings_are_not_taken_for_a_days(project):
     project.describe("stations", "meters")
     with pytest.raises(PetroError, match="7 or more days apart"):
         project.build("station_days")
+
+
+def test_totals_know_codes_chargers_and_an_empty_file(project):
+    project.write(
+        "totals.csv", "station_id,charger_id,energy_kwh\nA,1,50\nA,2,50\nA,2,50\nB,1,999999\nC,1,inf\nD,1,?\n"
+    )
+    project.describe("totals", more="first_day = 2023-09-01\nlast_day = 2023-09-30")
+    assert project.read("totals", "station_id", "energy_kwh") == [("A", 100)]
+    assert "3 bad_value" in project.check().said
+    project.write("totals.csv", "station_id,energy_kwh\n")
+    assert project.check().problems == ["[totals] has no row that can be used."]

@@ -44,7 +44,7 @@ def test_an_id_is_unique_only_within_its_operator(project, column):
     project.write(
         "stations.csv", f"station_id,{column},lon,lat\n1,Blink,10,53.5\n1,evgo,10.01,53.5\n2,evgo,10.1,53.5\n"
     )
-    rows = [f"1,{HOUR},10,blink", f"1,{HOUR},10,EVgo", f"2,{HOUR},5,evgo"]
+    rows = [f"1,{HOUR},10,blink", f"1,{HOUR},10,EV-go", f"2.0,{HOUR},5,evgo"]
     project.write("sessions.csv", "\n".join([f"{HEADER},{column}", *rows]))
     project.describe("stations", "sessions")
     assert project.read("sessions", "station_id", "energy_kwh") == [("2", 5), ("Blink/1", 10), ("evgo/1", 10)]

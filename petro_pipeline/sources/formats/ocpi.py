@@ -25,7 +25,7 @@ def _before_tax(price: Record | str | None) -> float | None:
 
 
 def _operator(record: Record) -> str | None:
-    return f"{record.get('country_code', '')}*{record['party_id']}".upper() if record.get("party_id") else None
+    return f"{record.get('country_code') or ''}*{record['party_id']}".upper() if record.get("party_id") else None
 
 
 def _place(location: Record, record: Record) -> Record:
@@ -47,7 +47,7 @@ def _cdr(cdr: Record) -> Record:
     total, energy = _before_tax(cdr.get("total_cost")), _before_tax(cdr.get("total_energy_cost"))
     parts = {part: _before_tax(cdr.get(f"total_{part}_cost")) for part in ("time", "fixed", "parking", "reservation")}
     if energy is None and total is not None:
-        energy = max(0, total - sum(part or 0 for part in parts.values()))
+        energy = max(total - sum(part or 0 for part in parts.values()), 0)
     credited = cdr.get("credit_reference_id") or "?"
     port = location.get("evse_uid") or (location.get("evses") or [{}])[0].get("uid")
     measured = {each.get("type") for period in cdr.get("charging_periods") or [] for each in period["dimensions"]}
@@ -60,7 +60,7 @@ def _cdr(cdr: Record) -> Record:
         "end": cdr.get("end_date_time") or cdr.get("stop_date_time"),
         "energy_kwh": cdr.get("total_energy"),
         "charging_fee": None if energy is None else f"{energy:.6f}",
-        "service_fee": None if total is None or energy is None else f"{max(0, total - energy):.6f}",
+        "service_fee": None if total is None or energy is None else f"{max(total - energy, 0):.6f}",
         "credit_reference_id": f"{operator}{credited}".upper() if cdr.get("credit") is True else None,
         "reservation": port == NO_EVSE or bool(parts["reservation"]) or "RESERVATION_TIME" in measured,
     }

@@ -6,7 +6,6 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-import numpy as np
 import pyarrow as pa
 import pyogrio
 import pyogrio.raw
@@ -31,7 +30,8 @@ def _layer(source: str, name: str, id_column: str | None, **options: Any) -> tup
         columns.setdefault(id_column or info["fid_column"], ids)
     # Only this reader turns arcs into the straight lines that Shapely knows.
     _, _, wkb, _ = pyogrio.raw.read(source, layer=name, columns=[])
-    if wkb is not None and np.not_equal(wkb, None).any():  # type: ignore[call-overload]
+    # Shapes that are all invalid still make faulty positions, unless the layer has columns for them.
+    if wkb is not None and (any(wkb) or "lon" not in map(str.lower, columns)):
         own = shape_columns(wkb)
         columns = own | {field: column for field, column in columns.items() if field.lower() not in own}
     return columns, info["crs"]
