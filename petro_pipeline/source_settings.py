@@ -216,7 +216,7 @@ class Layer(Source):
     required = POSITION
 
     features: dict[str, str] = Field(min_length=1)
-    """Feature name = column, or a list of columns. They must be known before a station is built."""
+    """Feature name = column, or a list of columns that name their features. All must be known before building."""
     points: Literal["mean", "sum"] = "mean"
     """A cell takes the mean of its points' values, or their sum where they are counts."""
     polygons: Literal["share", "mean"] = "share"

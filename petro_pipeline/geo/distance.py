@@ -7,6 +7,7 @@ from scipy.spatial import KDTree
 from petro_pipeline.geo.grid import METRES_PER_DEGREE
 
 EARTH_RADIUS_M = np.degrees(METRES_PER_DEGREE)
+SAME_SITE_M = 150
 
 
 def in_space(places: pd.DataFrame | dict[str, np.ndarray]) -> np.ndarray:

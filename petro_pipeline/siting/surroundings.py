@@ -12,7 +12,7 @@ from scipy.spatial import KDTree
 
 from petro_pipeline.features.layers import layer_values
 from petro_pipeline.features.supplied import base_features
-from petro_pipeline.geo.distance import in_space, nearest
+from petro_pipeline.geo.distance import SAME_SITE_M, in_space, nearest
 from petro_pipeline.geo.grid import Grid
 from petro_pipeline.lake.database import connect, run_script
 from petro_pipeline.sources.byproducts import LANDMARKS
@@ -21,7 +21,6 @@ from petro_pipeline.study import Study
 POI_RADII_M = (250, 500, 1000, 2000)
 KIND_RADII_M = (300, 1000, 3000)
 MOST_KINDS = 10
-SAME_SITE_M = 150
 KINDS = {
     "food and drink": "restaurant fast_food cafe bar pub food_court ice_cream biergarten",
     "shops": "shop marketplace mall supermarket convenience retail craft",

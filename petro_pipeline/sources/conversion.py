@@ -18,6 +18,7 @@ from petro_pipeline.sources.zones import Zones
 
 NUMERIC = ("number", "degrees", "soc", "hours", "minutes", *SCALES)
 TIMED = ("time", "period")
+CODES = pa.array([-1.0, -999.0, -9999.0, 9999.0, 65535.0, 99999.0, 999999.0])
 ROUNDED_ID = r"^\d(\.\d+)?[eE]\+\d\d$"
 REPEATABLE = {"sessions": "end", "meters": "time"}
 """Times that are also given their later meaning, for the hour that the clocks repeat."""
@@ -128,6 +129,9 @@ class Converter:
             return _or_else(values, column, partial(positions.spelled_degrees, name=name))
         if kind == "soc":
             return self._percent(opened, name, values)
+        if len(opened.columns[name]) > 1 and not opened.wide:
+            # Once it has been added to others, a code for no data can no longer be seen.
+            values = pc.if_else(pc.is_in(values, CODES), np.nan, values)
         unit = unit_of(self.source, kind, heading) if kind in SCALES else None
         return pc.divide(values, SCALES[kind][unit]) if unit else values
 

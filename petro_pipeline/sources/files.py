@@ -13,8 +13,8 @@ from petro_pipeline.study import Study
 
 DELIMITED = (".csv", ".tsv", ".txt", ".tab")
 JSON_LINES = (".jsonl", ".ndjson")
-VECTOR = (".geojson", ".gpkg", ".shp", ".zip")
-SUFFIXES = (*DELIMITED, *JSON_LINES, *VECTOR, ".json", ".xlsx", ".parquet", ".pbf")
+VECTOR = (".geojson", ".gpkg", ".shp")
+SUFFIXES = (*DELIMITED, *JSON_LINES, *VECTOR, ".zip", ".json", ".xlsx", ".parquet", ".pbf")
 SHAPEFILE_PARTS = (".dbf", ".prj", ".shx", ".cpg")
 NO_DATA = (".", "~$", "_SUCCESS", "_temporary", "_delta_log", "__MACOSX")
 """How the names of hidden files, a spreadsheet program's locks and a data set's bookkeeping begin."""

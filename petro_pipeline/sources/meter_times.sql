@@ -29,8 +29,10 @@ HAVING coalesce(
     $marks::VARCHAR = 'end',
     list_contains($at_24::INTEGER[], file) OR min(step) < 82800 AND (
         list_contains($named_so::INTEGER[], file)
-        -- Whole days that begin one step after midnight and finish on it.
-        OR max(time)::TIMESTAMP::TIME = TIME '00:00' AND epoch(min(time)::TIMESTAMP::TIME) = min(step)
+        -- Whole local days, with no gap, that begin one step after midnight and finish on it.
+        OR list_contains($local::INTEGER[], file)
+            AND max(time)::TIMESTAMP::TIME = TIME '00:00' AND epoch(min(time)::TIMESTAMP::TIME) = min(step)
+            AND count(DISTINCT time) * min(step) > 0.95 * (epoch(max(time)) - epoch(min(time)))
     )
 );
 

@@ -21,7 +21,7 @@ from petro_pipeline.sources.wide import WideReader
 
 HERE = Path(__file__).parent
 SIZES = """
-    SELECT file, approx_quantile(energy_kwh / greatest(step / 3600, 1), 0.5), max(energy_kwh / least(step / 3600, 1))
+    SELECT file, median(energy_kwh / greatest(step / 3600, 1)), max(energy_kwh / least(step / 3600, 1))
     FROM verdicts WHERE verdict = 'kept' AND energy_kwh > 0 GROUP BY file HAVING count(*) >= 3 ORDER BY file
 """
 
@@ -33,24 +33,25 @@ def _date_by_start(intake: Intake, database: duckdb.DuckDBPyConnection, reader: 
         HERE / "meter_times.sql",
         marks="start" if meters.readings == "register" else meters.marks,
         at_24=[n for n, origin in origins if origin.ends_at_24],
+        local=[n for n, origin in origins if origin.in_local_time],
         named_so=[n for n, origin in origins if names.unit_in(origin.headings["time"], "end")],
     ).fetchall()
     if ending and not meters.marks:
         message = (
             f"The times of {reader.origins[ending[0][0]].label}{' and others' * (len(ending) > 1)} are read as the "
-            'ends of their intervals, as they run to 24:00 or are named so. If not, set marks = "start".'
+            'ends of their intervals, as they run to midnight or are named so. If not, set marks = "start".'
         )
         intake.note(Note("note", "times", message))
 
 
-def _settle_readings(database: duckdb.DuckDBPyConnection, reader: Reader, meters: Meters) -> None:
+def _settle_readings(intake: Intake, database: duckdb.DuckDBPyConnection, reader: Reader, meters: Meters) -> None:
     """Take a register's differences; and stop where the readings are not what the study takes them for."""
     if meters.readings == "interval":
         return
     series = run_script(database, HERE / "meter_trends.sql").df()
     rises, falls = series["rises"].sum(), series["falls"].sum()
     if meters.readings is None:
-        together = rises >= max(4, 5 * falls) or (not falls and series["starts_high"].any())
+        together = rises >= max(4, 5 * falls) or (not falls and series["stays_high"].any())
         climbing = series[series["climbs_alone"] | (together & (series["rises"] > 0))]
         for first in climbing[:1].itertuples():
             origin = reader.origins[first.file]
@@ -64,8 +65,9 @@ def _settle_readings(database: duckdb.DuckDBPyConnection, reader: Reader, meters
         if series["several"].any():
             found = 'a station has several at one time, so name each meter with columns = { port_id = "..." }'
         raise PetroError(f'[meters] has readings = "register", but they do not look like one running total: {found}.')
-    else:
-        run_script(database, HERE / "meter_registers.sql")
+    elif leaps := run_script(database, HERE / "meter_registers.sql").fetchall()[0][0]:
+        message = f"A register leaps to another level {leaps:,} times, as a new meter does. Each counts as no energy."
+        intake.note(Note("warning", "energy", message))
 
 
 def read_meters(intake: Intake, stations: pd.DataFrame | None) -> Iterator[pa.RecordBatch]:
@@ -81,7 +83,7 @@ def read_meters(intake: Intake, stations: pd.DataFrame | None) -> Iterator[pa.Re
             )
         _date_by_start(intake, database, reader, meters)
         run_script(database, HERE / "meter_verdicts.sql", code=HIGH_CODE)
-        _settle_readings(database, reader, meters)
+        _settle_readings(intake, database, reader, meters)
         refuse_impossible_unit(reader, "energy_kwh", database.sql(SIZES).fetchall(), least=1, most=2000, each="an hour")
         run_script(database, HERE / "meters.sql", **intake.bounds)
         days = database.sql("SELECT DISTINCT time::DATE AS day FROM verdicts WHERE verdict = 'kept' ORDER BY day").df()

@@ -20,6 +20,7 @@ SYNONYMS = {
     "额定功率, 额定功率kw",
     "opened": "opened, open_date, opening_date, operational_date, commissioned, date_mise_en_service, "
     "inbetriebnahmedatum, inbetriebnahme, 投运日期, 投运时间, 开业日期",
+    "publish": "publish, access_code",
     "charger_id": "charger_id, 充电桩编号, 桩编号",
     "start": "start, session_start, start_date_time, start_datetime, start_time, started_at, start_date, "
     "plug_in_time, connection_time, arrival, 充电开始时间, 开始时间, 开始充电时间, 开始日期",
@@ -56,7 +57,7 @@ HINTS = {
     "start": r"start|begin|d[ée]but|created|plug ?in|\bconnect|arriv|ankunft|inicio|\b(von|fra)\b",
     "end": r"\bend|ende\b|\b(fin|bis|til)\b|stop|slutt|plug ?out|disconnect|depart|abfahrt",
     "duration": r"\bduration|dauer|\bdur[ée]e|varighet",
-    "energy_kwh": r"^(?!.*(request|capacity|price|cost|fee|preis|prix|pris|per))"
+    "energy_kwh": r"^(?!.*(request|capacity|max|output|rated|price|cost|fee|preis|prix|pris|per))"
     r".*(\b[km]? ?wh\b|[eé]nerg|verbrauch|lademenge|consomm|forbruk)",
     "power_kw": r"nennleistung|anschlussleistung|\bpuissance\b|\beffekt\b",
     "vehicle_id": r"\b(vin|kennzeichen|immatriculation)\b|(vehicle|fahrzeug|v[ée]hicule|kjøretøy).*\b(id|nr)\b",

@@ -31,3 +31,4 @@ class Origin:
     sample: str | None = None
     """Some of its text that is not ASCII, by which a person can tell whether the encoding is right."""
     ends_at_24: bool = False
+    in_local_time: bool = False

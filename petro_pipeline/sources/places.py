@@ -56,13 +56,21 @@ def _summarized(rows: pd.DataFrame, key: str) -> pd.DataFrame:
     rules = {name: rule for name, rule in WITHIN_A_FILE.items() if name in rows}
     chargers = rows.groupby([key, "charger", "file"]).agg(rules).groupby([key, "charger"]).last()
     places = chargers.groupby(key).agg(rules)
-    named = chargers["ports"][chargers.index.get_level_values("charger") != ""]
+    named = rows[rows["charger"] != ""].groupby(key)["file"].max()
+    whole = rows[(rows["charger"] == "") & rows["ports"].notna()].groupby(key)["file"].max()
+    ports = chargers["ports"][chargers.index.get_level_values("charger") != ""]
     # A charger whose ports are not given has at least one.
-    added = named.fillna(1).groupby(key).sum().where(named.groupby(key).count() > 0)
-    places["ports"] = added.reindex(places.index).fillna(places["ports"])
-    return places.join(
-        rows.groupby(key).agg({"lon": "first", "lat": "first"} | dict.fromkeys(rows.filter(regex="^opened"), "min"))
-    )
+    added = ports.fillna(1).groupby(key).sum().where(ports.groupby(key).count() > 0)
+    added = added.mask(whole.reindex(named.index) > named).reindex(places.index)
+    places["ports"] = added.fillna(chargers["ports"].drop(ports.index).groupby(key).max())
+    earliest = dict.fromkeys(rows.filter(regex="^opened"), "min")
+    return places.join(rows.groupby(key).agg({"lon": "first", "lat": "first", **earliest}))
+
+
+def _private(rows: pd.DataFrame) -> pd.Series:
+    """One row that says so is enough, even if it is of no other use. Only a newer yes takes that back."""
+    said = rows[rows["publish"].notna()]
+    return said.loc[said["publish"].eq(False) & ~_superseded(said.assign(charger=""), "station_id"), "station_id"]
 
 
 def _read_places(intake: Intake, section: str, source: Source, key: str) -> pd.DataFrame:
@@ -80,17 +88,18 @@ def _read_places(intake: Intake, section: str, source: Source, key: str) -> pd.D
     rows.loc[valid.index[conflicting], "outcome"] = "conflicting_position"
     valid = valid[~conflicting]
     rows.loc[valid.index[valid.duplicated([key, "charger"])], "outcome"] = "duplicate"
-    places = _summarized(valid, key).reset_index()
+    places = _summarized(valid, key)
     if section == "stations":
-        # One row that says so keeps a station private, even if that row is of no other use.
-        private = rows.loc[rows["publish"].eq(False) & ~superseded, key]
-        places["publish"] = ~places[key].isin(private)
+        # A standard's record is whole. Another may leave out what has not changed.
+        older = rows[superseded & ~rows["scoped"].eq(True)].sort_values("updated").groupby(key)
+        places = places.fillna(older[["name", "ports", "power_kw", "opened", "opened_by"]].last())
+        places["publish"] = ~places.index.isin(_private(rows))
         repeated = valid[valid["ports"].notna()].duplicated([key, "charger", "file"])
         if repeated.any() and "charger_id" not in reader.present:
             message = "Some stations stand on several rows, and have the most ports that a row gives. If the rows are "
             intake.note(Note("note", "ports", message + 'chargers, add them up with columns = { charger_id = "..." }.'))
     intake.kept([reader], rows.drop(columns="name"))
-    return places.assign(cell_id=Grid(intake.study.grid.cell_m).cell_ids(places["lon"], places["lat"]))
+    return places.reset_index().assign(cell_id=Grid(intake.study.grid.cell_m).cell_ids(places["lon"], places["lat"]))
 
 
 def read_stations(intake: Intake) -> pd.DataFrame:

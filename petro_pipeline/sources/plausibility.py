@@ -13,7 +13,7 @@ from petro_pipeline.sources.units import SCALES, unit_of
 Size = tuple[int, float, float]
 """A file's number, and the typical and the largest of its positive values, in our unit."""
 LOW_CODE = r"-((\d)\2{2,}(\.9+)?|9{3,}\d|32767|32768|214748364[78])"
-HIGH_CODE = r"9{4,}(\.9+)?|32767|65535|2147483647|4294967295"
+HIGH_CODE = r"9{4,}(\.9+)?|9{5,}\d|32767|65535|2147483647|4294967295"
 DOUBTFUL_CODES = (-1, -8, -9, -88, -99)
 
 

@@ -7,20 +7,23 @@ from petro_pipeline.sources.byproducts import LANDMARKS
 from petro_pipeline.sources.files import suffix_of
 from petro_pipeline.sources.intake import Intake, judge
 
-CHARGER_CATEGORY = r"(?<!device.)(?<!phone.)charg(?:ing|er|e.?point)|充[电電](?!宝)|换电|\bevse\b|\birve\b"
+CHARGER_CATEGORY = r"(?<!device.)(?<!phone.)(?<!dis)charg(?:ing|er|e.?point)|充[电電](?!宝)|换电|\bevse\b|\birve\b"
 # A name must say more than a category, as a bar or a car dealer can be called Charger.
 CHARGER_NAME = "|".join(
     [
-        r"(?<!device.)(?<!phone.)charg(?:ing|e).?(?:station|point|hub|park|plaza|place|post|pile)",
-        r"\b(?:ev|electric.vehicle|car|fast|rapid|destination).?charg|supercharger",
-        r"\b(?:ionity|fastned|evgo|electrify america|allego|instavolt|pod point|gridserve)\b",
-        r"充[电電](?:站|桩|樁|中心|场|スタンド|スポット)|急速充電|换电站|[超快]充站|特来电|星星充电|전기차.?충전",
-        r"lade.?(?:station|s[äa]e?ule|park|punkt|stasjon)|stromtankstelle|laadpa?al|laad(?:punt|station|plein)",
-        r"laddstation|laddplats|latausasema|latauspiste|stacja ładowania|nabíjecí stanice|зарядная станция",
-        r"(?:bornes?|station|point) de recharge|(?:punto|estación) de (?:re)?carga|electrolinera",
-        r"(?:stazione|colonnina|punto) di ricarica|posto de carregamento|eletroposto",
+        r"(?<!device.)(?<!phone.)\bcharg(?:ing.?(?:station|point|hub|park|plaza|place|post|pile|$)|e.?(?:point|place)\b)",
+        r"\b(?:ev|electric.vehicle|car|fast|rapid|destination).?charg|\bsupercharger",
+        r"\b(?:ionity|fastned|evgo|electrify america|allego|instavolt|pod point|gridserve|shell recharge|bp pulse)\b",
+        r"充[电電](?:站|桩|樁|中心|场|スタンド|スポット|$)|急速充電|换电站|[超快]充站|特来电$|전기차.?충전",
+        r"(?:\b|schnell|elektro|auto)lade.?(?:station|s[äa]e?ule|park|punkt|stasjon)|(?:strom|elektro|\be-)tankstelle",
+        r"laadpa?al|laad(?:punt|station|plein)|hurtiglad|lynlad|laddstation|laddplats|latausasema|latauspiste",
+        r"stacja ładowania|nabíjecí stanice|зарядная станция|(?:punto|estación) de (?:re)?carga|electrolinera",
+        r"(?:bornes?|station|point) de recharge(?! navigo)|(?:stazione|colonnina|punto) di ricarica",
+        r"posto de carregamento|eletroposto",
     ]
 )
+BRANCH = r"[(（][^()（）]*店[)）]"
+"""A chain's branch is named after its building, which may be a charger's."""
 NO_RIVAL = r"\bprivate\b|bicycle|e-?bike|fahrrad|scooter|自行车|电瓶车|两轮|专用|内部"
 """Chargers that the public cannot use for a car."""
 
@@ -31,7 +34,8 @@ def read_pois(intake: Intake) -> pd.DataFrame | None:
     reader = intake.reader("pois", intake.study.pois)
     rows = reader.table().to_pandas()
     rows["category"] = rows["category"].str.lower()
-    words = (rows["category"].fillna("") + " / " + rows["name"].fillna("").str.lower()).astype("category")
+    names = rows["name"].fillna("").str.lower().str.replace(BRANCH, "", regex=True)
+    words = (rows["category"].fillna("") + " / " + names).astype("category")
     rows["outcome"] = judge(
         rows,
         bad_position=rows["lon"].isna(),

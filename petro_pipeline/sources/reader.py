@@ -143,12 +143,11 @@ class Reader:
             texts = [pa.array(opened.sheet.header), *(typed[name] for name in SHOWN_TEXT if name in typed)]
             foreign = pa.chunked_array([text.filter(pc.invert(pc.string_is_ascii(text))) for text in texts[::-1]])
             origin.sample = foreign[0].as_py() if len(foreign) else None
-        if (
-            self.section == "meters"
-            and "time" in given
-            and pa.types.is_string((time := times.joined(given["time"])).type)
-        ):
-            origin.ends_at_24 |= bool(pc.any(pc.match_substring_regex(time, r"[\sT]24:00")).as_py())
+        if self.section == "meters":
+            time = times.joined(given["time"])
+            origin.in_local_time = origin.in_local_time or self.converter.zones.are_local(opened, "time", time)
+            if pa.types.is_string(time.type):
+                origin.ends_at_24 |= bool(pc.any(pc.match_substring_regex(time, r"[\sT]24:00")).as_py())
         return typed | self.unread.sift(opened, given, typed, batch.lines)
 
     @cached_property

@@ -20,6 +20,7 @@ SECTIONS: dict[str, type[source_settings.Source]] = {
 }
 KEYS = {"stations": "station_id", "candidates": "candidate_id", "traces": "vehicle_id"}
 DATES = ("date", "day", "datum", "dato", "日期")
+AFDC_PORTS = ("evlevel1evsenum", "evlevel2evsenum", "evdcfastcount")
 WIDE_MEASURES = {
     "service_fee": r"(?<![a-z])s_?price|service|服务",
     "charging_fee": r"price|tariff|fee|电价|电费",
@@ -115,6 +116,8 @@ class Recognised(Sample):
         pairs = [column for column in self.rows if self.kind(column) == "pair"] if "lon" in source.required else []
         if len(pairs) == 1 and not {"lon", "lat"} <= {*found}:
             found |= dict.fromkeys(("lon", "lat"), pairs[0])
+        if section == "stations" and (counts := self._called(AFDC_PORTS)):
+            found.setdefault("ports", counts)
         if section == "sessions" and "start" not in found and "end" not in found:
             found |= self._start_and_end()
         if section in KEYS:
@@ -165,7 +168,8 @@ class Recognised(Sample):
             "stations": placed and (has_station or equipped or named_so),
             "polygons": self.has_polygons,
             "traces": placed and "time" in self.columns("traces"),
-            "totals": has_station and measured,
+            "totals": measured
+            and (has_station or (not placed and any("id" in names.words(c).split() for c in self.rows))),
         }
         fallback = ("pois" if "category" in self.columns("pois") else "layers") if placed else None
         return next((role for role, fits in roles.items() if fits), fallback)

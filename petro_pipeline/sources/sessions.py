@@ -15,9 +15,12 @@ from petro_pipeline.sources.plausibility import refuse_impossible_unit
 from petro_pipeline.sources.spooling import spooled
 
 HERE = Path(__file__).parent
+HARDWARE = pa.schema({"station_id": pa.string(), "ports": pa.float64(), "power_kw": pa.float64()})
+# One of many files may hold only a failed try or two, which say nothing of its unit.
 SIZES = """
-    SELECT file, approx_quantile(energy_kwh, 0.5), max(energy_kwh) FROM spool
-    WHERE energy_kwh > 0 AND isfinite(energy_kwh) GROUP BY file HAVING count(*) >= 3 ORDER BY file
+    SELECT file, if(count(*) >= 3, median(energy_kwh), 0), max(energy_kwh) FROM spool
+    WHERE energy_kwh > 0 AND isfinite(energy_kwh)
+    GROUP BY file QUALIFY count(*) >= least(3, sum(count(*)) OVER ()) ORDER BY file
 """
 
 
@@ -33,7 +36,8 @@ def _about_ports(cut: int, hours: float, shared: int) -> Iterator[Note]:
         yield Note(
             "note",
             "ports",
-            f"At {shared:,} ports, sessions overlap too often for it to be one port, so they are kept as written. "
+            f"At {shared:,} ports, sessions overlap too often, or the station has too many ports, for the id to be one "
+            "port, so they are kept as written. "
             "If port_id is a connector's number, list its charger's column with it.",
         )
 
@@ -51,11 +55,12 @@ def read_sessions(intake: Intake, stations: pd.DataFrame | None) -> Iterator[pa.
             )
         sizes = database.sql(SIZES).fetchall()
         refuse_impossible_unit(reader, "energy_kwh", sizes, least=0.5, most=limits.max_session_kwh, each="a session")
-        single = [] if stations is None else stations.loc[stations["ports"] == 1, "station_id"].tolist()
+        hardware = HARDWARE.empty_table() if stations is None else pa.Table.from_pandas(stations, HARDWARE)
+        database.register("hardware", hardware)
         run_script(
             database, HERE / "session_verdicts.sql", max_kwh=limits.max_session_kwh, max_kw=limits.max_session_kw
         )
-        overlaps = run_script(database, HERE / "session_ports.sql", single=single, **intake.bounds).fetchall()[0]
+        overlaps = run_script(database, HERE / "session_ports.sql", **intake.bounds).fetchall()[0]
         intake.note(*_about_ports(*overlaps))
         run_script(database, HERE / "sessions.sql", **intake.bounds)
         intake.account(database, [reader])

@@ -4,10 +4,8 @@ import numpy as np
 import pandas as pd
 
 from petro_pipeline.errors import PetroError
-from petro_pipeline.geo.distance import in_space
+from petro_pipeline.geo.distance import SAME_SITE_M, in_space
 from petro_pipeline.sources.names import plain
-
-SAME_SPOT_M = 50
 
 
 def _operators(rows: pd.DataFrame) -> pd.Series:
@@ -24,17 +22,22 @@ def _folded(ids: pd.Series) -> pd.Series:
 def qualified(rows: pd.DataFrame) -> pd.Series:
     """The ids, with the operator before those that several operators use.
 
-    Outside a standard that says so, a second operator at the same spot has only taken the station over.
+    Outside a standard that says so, a second operator at the same site has only taken the station over.
     """
     ids, operators = rows["station_id"].astype("str"), _operators(rows)
-    folded = _folded(ids)
-    apart = rows["scoped"].fillna(False).astype(bool)
+    folded, scoped = _folded(ids).fillna(""), rows["scoped"].eq(True)
+    if scoped.any():
+        # A standard's ids are the same whatever their case.
+        ids = ids.where(~scoped, ids.groupby(folded).transform("first"))
+    apart = scoped.copy()
     if "lon" in rows:
         first = rows.groupby(folded)[["lon", "lat"]].transform("first")
-        apart |= np.linalg.norm(in_space(rows) - in_space(first), axis=1) > SAME_SPOT_M
-    clashes = (operators.groupby(folded).transform("nunique") > 1) & apart.groupby(folded).transform("any").eq(True)
+        apart |= np.linalg.norm(in_space(rows) - in_space(first), axis=1) > SAME_SITE_M
+    clashes = (operators.groupby(folded).transform("nunique") > 1) & apart.groupby(folded).transform("any")
+    if not clashes.any():
+        return ids
     spelling = rows["operator"].astype("str").groupby(operators).transform("min")
-    return (spelling + "/" + ids).where(clashes & operators.notna(), ids) if clashes.any() else ids
+    return (spelling + "/" + ids).where(clashes & operators.notna(), ids)
 
 
 def _matched(written: pd.Series, known: pd.Series) -> pd.Series:

@@ -5,7 +5,8 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from datetime import date, datetime, timedelta
-from zoneinfo import ZoneInfo
+from functools import cache
+from zoneinfo import ZoneInfo, available_timezones
 
 import dateutil.parser
 import numpy as np
@@ -21,8 +22,8 @@ EARLIEST, LATEST = datetime(2000, 1, 1), datetime(2100, 1, 1)
 EPOCH = date(1970, 1, 1)
 PARTS = (
     r"(?i)^(?P<date>.*?)[T\s,_]*(?:(?P<half_before>上午|下午)?\s*(?P<hour>[01]?\d|2[0-4]):(?P<minute>[0-5]\d)"
-    r"(?::(?P<second>[0-5]\d(?:[.,]\d+)?))?[\s\p{Z}]*(?:(?P<half>[ap])\.?m\.?)?\s*"
-    r"(?P<zone>(?:UTC|GMT)?\s*[+-]\d\d?(?::?\d\d)?|[A-Z]{1,5})?)?$"
+    r"(?::(?P<second>[0-5]\d(?:[.,]\d+)?))?[\s\p{Z}]*(?:(?P<half>[ap])\.?m\b\.?)?\s*"
+    r"(?P<zone>(?:UTC|GMT)?\s*[+-]\d\d?(?::?\d\d)?|[A-Z]{1,5}|[A-Z]+/[\w/-]+)?)?$"
 )
 RESPELLINGS = {
     # JavaScript and Java name the zone again after its offset, and some exports do so in a column of its own.
@@ -37,6 +38,8 @@ RESPELLINGS = {
 }
 YEAR_FIRST = re.compile(r"(\d{4})\s*[-/.年]\s*(\d\d?)\s*[-/.月]\s*(\d\d?)日?|(\d{4})(\d\d)(\d\d)")
 YEAR_LAST = re.compile(r"(\d\d?)([-/.]) ?(\d\d?)\2 ?(\d{4}|\d\d)\.?")
+
+_zones = cache(available_timezones)
 
 
 class YearFirst(Exception):
@@ -153,6 +156,10 @@ def _from_text(
     hour = np.where(np.isnan(added), hour, hour % 12 + added)
     micros = (for_each_text(field["date"], midnight) + hour * 3600 + minute * 60) * SECOND + np.round(second * SECOND)
     offset = for_each_text(field["zone"], lambda zone: _offset_seconds(zone, timezone))
+    for name in (name for name in field["zone"].unique().drop_null().to_pylist() if "/" in name and name in _zones()):
+        rows = np.asarray(pc.equal(field["zone"], name).fill_null(False))
+        instants = pc.assume_timezone(_stamps(micros[rows], NAIVE), name, ambiguous="earliest", nonexistent="latest")
+        offset[rows] = (micros[rows] - instants.cast(pa.int64()).to_numpy(zero_copy_only=False)) / SECOND
     numeric = pc.match_substring_regex(field["date"], r"^(\d{5}|\d{9,19})([.,]\d+)?$")
     if pc.any(numeric).as_py():
         value = pc.replace_substring(pc.if_else(numeric, field["date"], None), ",", ".").cast(pa.float64())
@@ -165,6 +172,12 @@ def _from_text(
 def _stamps(micros: np.ndarray, kind: pa.DataType) -> pa.Array:
     usable = np.abs(micros) < 1e17
     return pa.array(np.where(usable, micros, 0).astype(np.int64), mask=~usable).cast(kind)
+
+
+def has_unmarked(column: pa.Array) -> bool:
+    """Whether any time lacks a zone of its own. Only such a one moves with the zone that it is read in."""
+    pairs = ([as_instants(column, zone, order, str) for zone in ("UTC", "Etc/GMT-1")] for order in ("dmy", "mdy"))
+    return any(pc.any(pc.not_equal(*pair)).as_py() for pair in pairs)
 
 
 def as_instants(

@@ -38,7 +38,7 @@ class Unread:
     def __init__(self, section: str, features: list[str]) -> None:
         self.limits = LIMITS | (FEES if section == "sessions" else {})
         if features:
-            self.limits = dict.fromkeys(features, (-1e30, 1e30, "a number"))
+            self.limits = dict.fromkeys(features, (-1e15, 1e15, "a number"))
         self.tallies: dict[str, Tally] = {}
 
     def sift(

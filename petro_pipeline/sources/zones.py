@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 
 from petro_pipeline.errors import PetroError
 from petro_pipeline.source_settings import Source
-from petro_pipeline.sources import names
+from petro_pipeline.sources import names, times
 from petro_pipeline.sources.opened import Opened
 
 LOOKED_AT = 2000
@@ -30,12 +30,16 @@ class Zones:
         in_utc = names.unit_in(headings, "UTC") or (opened.sheet.standard and name != "opened")
         return "UTC" if in_utc else self.local
 
+    def are_local(self, opened: Opened, name: str, column: pa.Array) -> bool:
+        """Whether the times are written as the study's own clocks showed them."""
+        unmarked = self.source.ignore_zones or times.has_unmarked(column[:LOOKED_AT])
+        return unmarked and self.of(opened, name) == self.local
+
     def observe(self, opened: Opened, name: str, column: pa.Array, read: Callable[..., pa.Array]) -> None:
         if not self.source.timezone or self.source.ignore_zones or self.has_unmarked:
             return
         some = column[:LOOKED_AT]
-        # Only a time with no mark of its own moves with the zone that it is read in.
-        self.has_unmarked = bool(pc.any(pc.not_equal(read(some, "UTC"), read(some, "Etc/GMT-1"))).as_py())
+        self.has_unmarked = times.has_unmarked(some)
         as_marked, as_set = (read(some, self.source.timezone, ignore_zones=ignore) for ignore in (False, True))
         also_later = read(some, self.source.timezone, ignore_zones=True, repeat="latest")
         if len(odd := some.filter(pc.and_(pc.not_equal(as_marked, as_set), pc.not_equal(as_marked, also_later)))):

@@ -93,6 +93,12 @@ def test_encodings(project, encoding, name):
     assert read(path, columns=["port_id"]) == [(name,), ("b",)]
 
 
+def save_zip(path):
+    with zipfile.ZipFile(path, "w") as archive:
+        archive.writestr("export/s.csv", CLEAN)
+        archive.writestr("README.txt", "Exported in August")
+
+
 def save_workbook(path):
     book = openpyxl.Workbook()
     book.active.append(["Notes about this export"])
@@ -114,6 +120,10 @@ def save_workbook(path):
             "s.json",
             lambda path: path.write_text(json.dumps({"count": 2, "results": RECORDS}, indent=1), "utf-16"),
         ),
+        ("s.jsonl", lambda path: path.write_text("\n".join(json.dumps({"page": 1, "items": [r]}) for r in RECORDS))),
+        ("s.json", lambda path: path.write_text("".join(json.dumps({"data": [r]}, indent=1) for r in RECORDS))),
+        ("s.json", lambda path: path.write_text(json.dumps([r | {"data": [{"kw": 3}]} for r in RECORDS]))),
+        ("s.zip", save_zip),
         ("s.jsonl", lambda path: path.write_text("\n\n".join(map(json.dumps, RECORDS)))),
     ],
 )
@@ -178,7 +188,7 @@ def test_a_date_and_a_time_in_two_columns_with_a_duration_and_watt_hours(project
         ("s.csv", BODY, "looks like data"),
         ("s.csv", "", "it is empty"),
         ("s.csv", "station_id;start;energy_kwh\nA;2024-01-02;12.345\n", "Set decimal"),
-        ("s.jsonl", json.dumps(RECORDS), "one object on each line"),
+        ("s.jsonl", json.dumps(RECORDS, indent=1), "one object on each line"),
         pytest.param("s.csv", HEADER + "\n" + "x" * 3_000_000, "line over the limit", id="long line"),
         pytest.param("s.csv", f"{CLEAN}{'x' * 2**20},\n{BODY}", "line over the limit", id="just too long"),
         pytest.param("s.csv", HEADER + ",x" * 30_000, "limit is 20,000", id="many columns"),
@@ -249,8 +259,9 @@ def test_the_encoding_is_judged_where_the_text_first_shows_it(project, monkeypat
         (["A,2023-07-05,7,9,", "A,2023-07-05,8,1,"], [True, True]),
         (["A,2023-07-05,7.5,x,", "A,2023-07-05,7,9,", "A,2023-07-05,7,9,,"], [False, False, True]),
         (["A,2023-07-05,10,", "A,2023-07-05,7.9,x,"], [False, False]),
+        (["1,2,7.5,x,", "3,4,8.5,x,"], [False, False]),
     ],
-    ids=["some", "all", "every row ends in a comma", "a stray comma"],
+    ids=["some", "all", "every row ends in a comma", "a stray comma", "whole numbers side by side"],
 )
 def test_a_bare_comma_in_a_number_is_seen_even_if_the_last_column_is_empty(project, rows, malformed):
     path = project.write("s.csv", "\n".join(["station_id,start,energy_kwh,note", *rows]))

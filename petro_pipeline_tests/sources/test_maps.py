@@ -54,13 +54,14 @@ def test_sources_in_the_wrong_place_are_explained(project, station, poi, message
 
 
 def test_a_charger_is_known_by_its_name_and_competes_only_if_cars_may_use_it(project):
-    chargers = ["特来电充电站", "Tesla Supercharger", "EnBW Ladestation", "Borne de recharge", "EV Charging Point"]
+    chargers = ["特来电充电站", "Tesla Supercharger", "EnBW Ladestation", "Borne de recharge", "Blink Charging"]
     others = ["Chargers Sports Bar", "怪兽充电宝", "Phone Charging Station", "电动自行车充电桩"]
+    others += ["Free of charge parking", "Discharge Point", "Schokoladenpark", "麦当劳(特来电大厦店)"]
     rows = [(*at(200 * n), "汽车服务", name) for n, name in enumerate(chargers + others)]
     project.write("pois.csv", pd.DataFrame(rows, columns=["lon", "lat", "category", "名称"]))
     project.describe("pois")
     checked = project.check()
-    assert checked.ledger.set_index("outcome")["rows"].to_dict() == {"charging_station": 6, "kept": 3}
+    assert checked.ledger.set_index("outcome")["rows"].to_dict() == {"charging_station": 6, "kept": 7}
     assert len(pd.read_parquet(checked.tables["pois"].with_name("landmarks.parquet"))) == 5
 
 
@@ -70,7 +71,7 @@ def layer(project, values, more=""):
     return [value for (value,) in project.read("layers", "value")]
 
 
-@pytest.mark.parametrize("code", [-999, -9999, -99997, -32768, -888888888, -3.4028235e38, 99999, 65535])
+@pytest.mark.parametrize("code", [-999, -9999, -99997, -32768, -888888888, -3.4028235e38, 99999, 65535, 99999997, 1e20])
 def test_a_code_for_no_data_is_no_number(project, code):
     assert layer(project, [120, code, 0, 80]) == [120, 0, 80]
 

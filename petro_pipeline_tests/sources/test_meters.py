@@ -31,9 +31,11 @@ def by_day(project):
         ([400, 402, 405, 120, 122], [2, 3, 0, 2]),
         ([400, 402, 0, 0, 408, 410], [2, 6, 2]),
         ([400, 402, 7000, 406, 408], [2, 4, 2]),
+        ([400, 402, 404, 90000, 90000, 410, 412], [2, 2, 6, 2]),
+        ([0, 15000, 15010, 15020, 48000, 48010], [0, 10, 10, 0, 10]),
         ([2_000_400, 2_000_402, 2_000_405], [2, 3]),
     ],
-    ids=["plain", "reset", "reset to zero", "new meter", "dropout", "spike", "large"],
+    ids=["plain", "reset", "reset to zero", "new meter", "dropout", "spike", "long spike", "leaps", "large"],
 )
 def test_a_register_gives_its_differences(project, register, used):
     assert meters(project, register, more='readings = "register"').read("meters", "energy_kwh") == [(n,) for n in used]
@@ -45,7 +47,14 @@ def test_use_over_a_registers_silence_is_spread_across_it(project):
 
 
 @pytest.mark.parametrize(
-    "values", [[400, 402, 404], [0, 0, 1, 3, 3, 4, 9], [*range(0, 48, 2)] * 3], ids=["short", "from zero", "daily"]
+    "values",
+    [
+        [400, 402, 404],
+        [0, 0, 1, 3, 3, 4, 9],
+        ([0] * 6 + [7] * 6 + [14] * 6 + [21] * 6) * 3,
+        [100] * 9 + [120] * 9 + [145],
+    ],
+    ids=["short", "from zero", "daily", "seldom used"],
 )
 def test_readings_that_only_rise_stop_it_until_the_study_says_what_they_are(project, values):
     with pytest.raises(PetroError, match='readings = "register"'):
@@ -98,3 +107,15 @@ def test_connected_time_takes_the_unit_of_its_name(project):
         project, [30, "0:45", 6], heading="station_id,time,Use (min)", more='columns = { charging_hours = "Use (min)" }'
     )
     assert project.read("meters", "charging_hours") == [(0.5,), (0.75,), (0.1,)]
+
+
+def test_whole_days_in_utc_are_not_taken_to_end_their_hours(project):
+    rows = [f"A,2023-01-01T{hour:02}:00Z,{hour % 3}" for hour in range(24)]
+    project.write("meters.csv", "\n".join(["station_id,time,energy_kwh", *rows]))
+    project.describe("meters", timezone="Europe/Berlin")
+    assert project.read("meters", "time")[0][0].isoformat() == "2023-01-01T00:00:00+00:00"
+
+
+def test_a_code_in_one_of_several_phases_is_not_added(project):
+    meters(project, ["1,2", "9999,2"], heading="station_id,time,a,b", more='columns = { energy_kwh = ["a", "b"] }')
+    assert project.read("meters", "energy_kwh") == [(3,)]

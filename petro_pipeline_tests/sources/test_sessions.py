@@ -25,12 +25,13 @@ def hours_and_energy(project):
     ("rows", "expected"),
     [
         ([row("08:00", "08:30", 0, "a"), row("08:00", "09:00", 10, "b")], [(1, 10)]),
-        ([row("08:00:00", "09:00", 10, "a"), row("08:00:20", "09:00", 10, "b")], [(1, 10)]),
+        ([row("08:00:00", "09:00", 10, "a"), row("08:00:05", "09:00:03", 10, "b")], [(1, 10)]),
+        ([row("00:00", "01:00", 10, "a"), row("00:00", "02:00", 12, "b")], [(1, 10), (2, 12)]),
         ([row("08:00", "08:01", 0.1, "a"), row("08:00", "09:00", 10, "b")], [(1 / 60, 0.1), (1, 10)]),
         ([row("08:00", "09:00", 10, "a", "N/A"), row("08:00", "09:00", 10, "b", "N/A")], [(1, 10), (1, 10)]),
         (["A,2023-07-05 08:00,2023-07-25 08:00,10,a,1", row("10:00", "11:00", 5, "b")], [(2, 10), (1, 5)]),
     ],
-    ids=["resent", "resent later", "second try", "unknown port", "never ended"],
+    ids=["resent", "resent later", "starts without a time", "second try", "unknown port", "never ended"],
 )
 def test_a_port_holds_one_car(project, rows, expected):
     assert hours_and_energy(project.with_sessions(rows, PORTS)) == expected
@@ -131,3 +132,14 @@ def test_a_faults_message_shows_the_value_the_column_and_what_was_expected(proje
     with pytest.raises(PetroError, match=message) as caught:
         project.with_sessions(rows, "station_id,vehicle_id,Von,end,kWh", more=more).build("sessions")
     assert "RAWVIN" not in str(caught.value)
+
+
+def test_a_station_with_many_more_ports_than_ids_numbers_its_connectors(project):
+    project.with_sessions([row("08:00", "16:00", 10, "a"), row("09:00", "10:00", 5, "b")], PORTS)
+    project.write("stations.csv", "station_id,lon,lat,ports\nA,114.3,30.8,4\n")
+    assert hours_and_energy(project) == [(8, 10), (1, 5)]
+
+
+def test_a_providers_column_alone_does_not_make_times_utc(project):
+    project.with_sessions(["A,blink,2023-07-05 10:00,1:00"], "station_id,network_provider,start,duration")
+    assert project.read("sessions", "start") == [(datetime(2023, 7, 5, 2, tzinfo=UTC),)]

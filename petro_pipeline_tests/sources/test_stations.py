@@ -58,7 +58,14 @@ def test_another_providers_station_is_not_ours_and_a_takeover_is_no_clash(projec
     project.write("sessions.csv", f"{HEADER},operator\n1,{HOUR},10,old\n1,{HOUR},20,new\n")
     project.describe("stations", "sessions")
     assert project.read("sessions", "station_id", "energy_kwh") == [("1", 10), ("1", 20)]
-    project.edit("sessions.csv", "operator", "network_provider")
+    project.write(
+        "sessions.csv",
+        (project.folder / "sessions.csv")
+        .read_text()
+        .replace("operator", "network_provider")
+        .replace("start", "session_start"),
+    )
+    project.describe("stations", "sessions", more='columns = { start = "session_start" }')
     assert project.read("sessions", "energy_kwh") == [(20,)]
 
 
@@ -130,3 +137,31 @@ def test_an_ocpi_211_location_counts_its_built_ports(project):
     project.write("s.json", json.dumps([place]))
     project.describe(more='[stations]\npath = "s.json"')
     assert project.read("stations", "ports", "power_kw") == [(2, pytest.approx(22.17, abs=0.01))]
+
+
+def test_a_newer_row_that_says_nothing_leaves_a_station_private_and_its_ports_known(project):
+    text = "station_id,lon,lat,ports,publish,updated\nA,10,53.5,4,no,2023-01-01\nA,10,53.5,,{},2023-06-01\n"
+    assert stations(project, text.format(""), "ports", "publish") == [(4, False)]
+    assert stations(project, text.format("yes"), "publish") == [(True,)]
+
+
+def test_a_later_files_count_replaces_an_earlier_files_chargers(project):
+    project.write("s1.csv", "station_id,lon,lat,charger_id,ports\nA,10,53.5,1,2\nA,10,53.5,2,2\n")
+    project.write("s2.csv", "station_id,lon,lat,ports\nA,10,53.5,3\n")
+    project.describe(more='[stations]\npath = "s?.csv"')
+    assert project.read("stations", "ports") == [(3,)]
+
+
+def test_ocpi_ids_ignore_case_and_211_names_its_operators(project):
+    places = [
+        {"id": id_, "operator": {"name": name}, "coordinates": {"latitude": "53.5", "longitude": lon}, "evses": []}
+        for id_, name, lon in (("L1", "X", "10"), ("l1", "X", "10"), ("L1", "Y", "10.001"))
+    ]
+    project.write("s.json", json.dumps(places))
+    project.describe(more='[stations]\npath = "s.json"')
+    assert project.read("stations", "station_id") == [("X/L1",), ("Y/L1",)]
+
+
+def test_a_list_with_no_id_at_all_is_explained(project):
+    with pytest.raises(PetroError, match="2 missing_id"):
+        stations(project, "station_id,lon,lat\n,10,53\n,11,53\n")

@@ -1,10 +1,13 @@
 """A file of any supported format, as sheets."""
 
+import tempfile
+import weakref
 import zipfile
 import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from xml.etree.ElementTree import ParseError
 
@@ -13,11 +16,12 @@ from python_calamine import CalamineError
 
 from petro_pipeline import disk
 from petro_pipeline.errors import PetroError
-from petro_pipeline.sources.files import DELIMITED, JSON_LINES, SUFFIXES, VECTOR, partitions_of, suffix_of
+from petro_pipeline.sources.files import DELIMITED, JSON_LINES, SUFFIXES, VECTOR, inside, partitions_of, suffix_of
+from petro_pipeline.sources.formats.archive import open_archive
 from petro_pipeline.sources.formats.delimited import open_delimited
 from petro_pipeline.sources.formats.json_records import open_json, open_json_lines
 from petro_pipeline.sources.formats.parquet import open_parquet
-from petro_pipeline.sources.formats.sheet import Sheet, Unreadable
+from petro_pipeline.sources.formats.sheet import Batch, Sheet, Unreadable
 from petro_pipeline.sources.formats.text import refuse_if_overpacked
 from petro_pipeline.sources.formats.workbook import open_workbook
 from petro_pipeline.sources.names import plain
@@ -59,7 +63,27 @@ def open_sheets(path: Path, encoding: str | None = None, wanted: Sequence[str] =
 
 def _is_ev_chart(sheet: Sheet) -> bool:
     names = {*map(plain, sheet.header)}
-    return "stationid" in names and ("networkprovider" in names or {"sessionstart", "sessionerror"} <= names)
+    return {"stationid", "sessionstart"} <= names and bool({"networkprovider", "sessionerror"} & names)
+
+
+def _zipped(path: Path, encoding: str | None, wanted: Sequence[str]) -> list[Sheet]:
+    """The maps in it, or else its other files. They are unpacked for as long as a sheet of theirs is in use."""
+    folder = Path(tempfile.mkdtemp(prefix="petro-"))
+
+    def read(sheet: Sheet, take: Sequence[int]) -> Iterator[Batch]:
+        return sheet.read(take)
+
+    weakref.finalize(read, disk.remove, folder)
+    with open_archive(path) as archive:
+        archive.extractall(folder)
+    parts = [part for part in inside(folder) if suffix_of(part) in SUFFIXES and suffix_of(part) != ".zip"]
+    if not (parts := [part for part in parts if suffix_of(part) in VECTOR] or parts):
+        raise Unreadable(f"it holds no file whose name ends in one of {', '.join(SUFFIXES)}")
+    return [
+        replace(sheet, name=sheet.name or part.stem, read=partial(read, sheet))
+        for part in parts
+        for sheet in _by_format(part, encoding, wanted)
+    ]
 
 
 def _by_format(path: Path, encoding: str | None, wanted: Sequence[str]) -> list[Sheet]:
@@ -73,6 +97,8 @@ def _by_format(path: Path, encoding: str | None, wanted: Sequence[str]) -> list[
         return open_json_lines(path, encoding)
     if suffix == ".json" and (sheets := open_json(path, encoding)) is not None:
         return sheets
+    if suffix == ".zip":
+        return _zipped(path, encoding, wanted)
     if suffix in (".json", *VECTOR):
         from petro_pipeline.sources.formats.vector import open_vector
 

@@ -23,9 +23,10 @@ from petro_pipeline.sources.formats.sheet import (
     batches_of,
     find_header,
 )
+from petro_pipeline.sources.names import words
 
 DELIMITERS = ("\t", ";", ",", "|")
-SPLIT_NUMBER = re.compile(r"(^|,)\s*-?\d+,(\d+|\d{3}\.\d+)\s*,")
+NO_AMOUNT = r"\b(id|nr|no|number|code|ports?|connector)\b"
 csv.field_size_limit(2 * MAX_LINE_BYTES)
 
 
@@ -72,19 +73,21 @@ def _plain_block(block: str, delimiter: str, width: int, take: Sequence[int]) ->
     return None if pc.any(blank).as_py() else [table[names[n]].combine_chunks() for n in take]
 
 
-def _slipped(width: int, top: Sequence[Sequence[str]]) -> Callable[[Sequence[str]], bool]:
+def _slipped(header: Sequence[str], top: Sequence[Sequence[str]]) -> Callable[[Sequence[str]], bool]:
     """Tells whether a comma inside a number, as in 7,9, has pushed a row's empty last value past the header.
 
     Some programs end every row with a comma, which the first rows show unless each of them could hold such a number.
     """
+    amounts = [n for n, name in enumerate(header) if not re.search(NO_AMOUNT, words(name))]
 
     def could_be_split(row: Sequence[str]) -> bool:
-        return bool(SPLIT_NUMBER.search(",".join(row[: usual + 1]) + ","))
+        has_points = any(re.fullmatch(r"\s*-?\d+\.\d+\s*", cell) for cell in row)
+        pattern = r"\s*-?\d+,\d{3}\.\d+\s*" if has_points else r"\s*-?\d+,\d+\s*"
+        return any(re.fullmatch(pattern, ",".join(row[n : n + 2])) for n in amounts)
 
-    rows, usual = [row for row in top if any(map(str.strip, row))], width
+    rows = [row for row in top if any(map(str.strip, row))]
     padding = min(map(len, rows), default=0)
-    if padding > width and not all(map(could_be_split, rows)):
-        usual = padding
+    usual = padding if padding > len(header) and not all(map(could_be_split, rows)) else len(header)
     return lambda row: len(row) > usual and could_be_split(row)
 
 
@@ -98,7 +101,7 @@ def open_delimited(path: Path, encoding: str | None, wanted: Sequence[str]) -> l
         position, evidence = find_header([row for row, _ in rows], wanted)
         readings.append((evidence, delimiter, *rows[position], [row for row, _ in rows[position + 1 :]]))
     _, delimiter, header, header_lines, below = max(readings, key=lambda reading: reading[0])
-    slipped = _slipped(len(header), below) if delimiter == "," else lambda row: False
+    slipped = _slipped(header, below) if delimiter == "," else lambda row: False
 
     def read(take: Sequence[int]) -> Iterator[Batch]:
         blocks = text.blocks(path, encoding)

@@ -1,6 +1,7 @@
 """JSON and JSON Lines. Nested objects become columns such as `location.id`."""
 
 import json
+import re
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
@@ -12,6 +13,10 @@ from petro_pipeline.sources.formats.sheet import MAX_IN_MEMORY_BYTES, Batch, She
 Records = Callable[[], Iterator[tuple[int, Any]]]
 # Numbers stay as written, so that a long id keeps its digits.
 DECODER = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=str)
+ABOUT_A_PAGE = re.compile(
+    r"(?i)^_?(status|timestamp|page|next|prev|count|total$|offset|limit|meta|links?|cursor|has_?more)"
+)
+NOT_SPACE = re.compile(r"\S")
 
 
 def _has_records(value: Any) -> bool:
@@ -46,14 +51,28 @@ def _lists_in(document: Any, prefix: str = "") -> dict[str, list[Any]]:
     }
 
 
+def _on_page(record: Any) -> list[Any]:
+    """The records of one of an API's pages; or the record itself, which may have a list of its own."""
+    if isinstance(record, list) and _has_records(record):
+        return record
+    if not isinstance(record, dict) or ocpi.is_ocpi(record):
+        return [record]
+    own = [value for key, value in record.items() if not ABOUT_A_PAGE.search(key)]
+    if len(own) == 1 and (_has_records(own[0]) or own[0] == []):
+        return own[0]
+    return own if len(own) == 1 and isinstance(own[0], dict) and ocpi.is_ocpi(own[0]) else [record]
+
+
 def _unpaged(records: Records) -> Iterator[tuple[int, Any]]:
-    """An API's pages may be saved one after another."""
-    for number, record in records():
-        data = record.get("data") if isinstance(record, dict) else None
-        if _has_records(data) or (data == [] and "status_code" in record):
-            yield from ((number, each) for each in data or ())
-        else:
-            yield number, data if isinstance(data, dict) and ocpi.is_ocpi(data) else record
+    return ((number, each) for number, record in records() for each in _on_page(record))
+
+
+def _documents(text: str) -> Iterator[Any]:
+    """One, or several pages that were saved one after another."""
+    end = 0
+    while start := NOT_SPACE.search(text, end):
+        document, end = DECODER.raw_decode(text, start.start())
+        yield document
 
 
 def _sheet(records: Records, encoding: str, name: str = "") -> list[Sheet]:
@@ -96,12 +115,14 @@ def open_json(path: Path, encoding: str | None) -> list[Sheet] | None:
         parts.append(block)
         if (size := size + len(block)) > MAX_IN_MEMORY_BYTES // 4:
             raise Unreadable("it is over the limit of 512 MB for one JSON document. Save it as JSON Lines")
+    documents: list[Any] = []
     try:
-        document = DECODER.decode("".join(parts))
+        documents.extend(_documents(whole := "".join(parts)))
     except json.JSONDecodeError as error:
-        if error.msg == "Extra data":
-            return open_json_lines(path, encoding)
-        raise Unreadable(f"it is not valid JSON at line {error.lineno}: {error.msg}") from None
+        if not documents or whole.lstrip().partition("\n")[0].rstrip() in "[{":
+            raise Unreadable(f"it is not valid JSON at line {error.lineno}: {error.msg}") from None
+        return open_json_lines(path, encoding)
+    document = documents[0] if len(documents) == 1 else documents
     if isinstance(document, dict) and document.get("type") in (
         "FeatureCollection",
         "Feature",

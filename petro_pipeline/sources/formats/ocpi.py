@@ -24,7 +24,7 @@ def _before_tax(price: Record | str | None) -> float | None:
     return None if amount is None else float(amount)
 
 
-def _operator(record: Record) -> str | None:
+def _party(record: Record) -> str | None:
     return f"{record.get('country_code') or ''}*{record['party_id']}".upper() if record.get("party_id") else None
 
 
@@ -35,7 +35,7 @@ def _place(location: Record, record: Record) -> Record:
         "name": location.get("name"),
         "lon": position.get("longitude"),
         "lat": position.get("latitude"),
-        "operator": _operator(record),
+        "operator": _party(record) or (location.get("operator") or {}).get("name"),
         "updated": record.get("last_updated"),
     }
 
@@ -43,14 +43,15 @@ def _place(location: Record, record: Record) -> Record:
 def _cdr(cdr: Record) -> Record:
     location, token = cdr.get("cdr_location") or cdr.get("location") or {}, cdr.get("cdr_token") or {}
     # Ids are case-insensitive, and unique only within the operator that issued them.
-    operator = f"{_operator(cdr)}*" if _operator(cdr) else ""
+    operator = f"{_party(cdr)}*" if _party(cdr) else ""
     total, energy = _before_tax(cdr.get("total_cost")), _before_tax(cdr.get("total_energy_cost"))
     parts = {part: _before_tax(cdr.get(f"total_{part}_cost")) for part in ("time", "fixed", "parking", "reservation")}
     if energy is None and total is not None:
         energy = max(total - sum(part or 0 for part in parts.values()), 0)
     credited = cdr.get("credit_reference_id") or "?"
     port = location.get("evse_uid") or (location.get("evses") or [{}])[0].get("uid")
-    measured = {each.get("type") for period in cdr.get("charging_periods") or [] for each in period["dimensions"]}
+    periods = cdr.get("charging_periods") or []
+    measured = {each.get("type") for period in periods for each in period.get("dimensions") or []}
     return {
         **_place(location, cdr),
         "session_id": f"{operator}{cdr['id']}".upper() if cdr.get("id") else None,
@@ -93,4 +94,6 @@ def as_row(record: Record) -> Record:
     try:
         return _cdr(record) if _is_cdr(record) else _location(record)
     except (AttributeError, LookupError, TypeError, ValueError):
-        raise Unreadable("it has an object whose fields are not of the types that OCPI gives") from None
+        raise Unreadable(
+            f"the fields of its object {record.get('id')!r} are not of the types that OCPI gives"
+        ) from None

@@ -101,7 +101,7 @@ def open_osm(path: Path) -> list[Sheet]:
         "lon": pa.array(lon, from_pandas=True),
         "lat": pa.array(lat, from_pandas=True),
         "category": pa.array([category for _, category, _ in found.values()], pa.string()),
-        "name": pa.array([f"{name} {key}" for key, (_, _, name) in found.items()], pa.string()),
+        "name": pa.array([f"{key} {name}" for key, (_, _, name) in found.items()], pa.string()),
     }
     return [in_memory(columns)]
 

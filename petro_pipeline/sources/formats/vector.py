@@ -1,4 +1,4 @@
-"""GeoJSON, GeoPackage and Shapefile, zipped or not."""
+"""GeoJSON, GeoPackage and Shapefile."""
 
 import shutil
 import warnings
@@ -12,7 +12,6 @@ import pyogrio.raw
 
 from petro_pipeline.sources.files import companions
 from petro_pipeline.sources.formats import text
-from petro_pipeline.sources.formats.archive import open_archive
 from petro_pipeline.sources.formats.shapes import shape_columns
 from petro_pipeline.sources.formats.sheet import Sheet, Unreadable, in_memory
 
@@ -69,21 +68,10 @@ def _shapefile(path: Path, encoding: str | None) -> list[Sheet]:
     return [in_memory(columns, name=path.stem, crs=crs, encoding=encoding)]
 
 
-def _zipped(path: Path, encoding: str | None, scratch: Path) -> list[Sheet]:
-    with open_archive(path) as archive:
-        archive.extractall(scratch)
-    maps = [part for part in sorted(scratch.rglob("[!.]*")) if part.suffix.lower() in (".shp", ".gpkg", ".geojson")]
-    if not maps:
-        raise Unreadable("it holds no Shapefile, GeoPackage or GeoJSON. Unpack it, and name the files inside")
-    return [sheet for part in maps for sheet in open_vector(part, encoding)]
-
-
 def open_vector(path: Path, encoding: str | None) -> list[Sheet]:
     try:
         with warnings.catch_warnings(action="ignore", category=RuntimeWarning), TemporaryDirectory() as folder:
             match path.suffix.lower():
-                case ".zip":
-                    return _zipped(path, encoding, Path(folder))
                 case ".gpkg":
                     return _geopackage(path, Path(folder))
                 case ".shp":

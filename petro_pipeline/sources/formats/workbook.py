@@ -23,7 +23,7 @@ MAX_CELLS = 100_000_000
 MOST_EMPTY_CELLS = 2_000_000
 SPARSE = 3
 COMPOUND_FILE = bytes.fromhex("d0cf11e0")
-UNSAVED = "\0formula"
+UNSAVED = "(a formula with no saved value)"
 NO_RESULT = rb"(</(\w+:)?f>|<(\w+:)?f [^>]*/>)\s*(<(\w+:)?v ?/>|</(\w+:)?c>|<(\w+:)?v>%s</)"
 Rows = Iterable[tuple[int, Sequence[Any]]]
 
@@ -107,7 +107,8 @@ def _as_text(cell: Any, from_1904: bool) -> str:
 
 
 def _read(header: list[str], body: list[tuple[int, list[str]]], take: Sequence[int]) -> Iterator[Batch]:
-    for line, row in (each for each in body if UNSAVED in each[1]):
+    # A sum under the table is no row of it, and is set aside like any other.
+    for line, row in (each for each in body[:-1] or body if UNSAVED in each[1]):
         for n in (n for n in take if row[n] == UNSAVED):
             raise Unreadable(
                 f"its column '{header[n]}' has formulas with no saved value, from row {line:,}. "
