@@ -22,7 +22,7 @@ def cluster_diagnostics(task: Task, station_days: Version) -> Rows:
 
 
 @STEPS.step("labels", "seed", early=True)
-def station_clusters(task: Task, station_days: Version, cluster_diagnostics: Version) -> Rows:
+def station_clusters(task: Task, station_days: Version, cluster_diagnostics: Version, stations: Version) -> Rows:
     from petro_pipeline.labels.classes import fit_classes, summarize
     from petro_pipeline.labels.space import records_of
 
@@ -30,7 +30,7 @@ def station_clusters(task: Task, station_days: Version, cluster_diagnostics: Ver
     k = int(cluster_diagnostics.frame().query("best")["k"].item()) if settings.k == "auto" else settings.k
     classes = fit_classes(records, settings, k, task.study.seed)
     classes.save(task.folder)
-    return summarize(classes, records)
+    return summarize(classes, records, stations.frame().query("not publish")["station_id"])
 
 
 @STEPS.step(early=True)

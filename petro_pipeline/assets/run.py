@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cache, cached_property
 from pathlib import Path
@@ -11,6 +11,7 @@ from typing import Any
 from petro_pipeline import disk, progress
 from petro_pipeline.assets import STEPS, identity
 from petro_pipeline.assets.code import library_versions
+from petro_pipeline.assets.preflight import preflight
 from petro_pipeline.assets.recipe import Recipes, only
 from petro_pipeline.assets.step import Step, Task
 from petro_pipeline.errors import PetroError
@@ -19,7 +20,6 @@ from petro_pipeline.lake.version import DATA, DamagedFile, Version, version_id
 from petro_pipeline.models.encoder_files import EncoderFiles, find_encoder
 from petro_pipeline.quarters import Quarter
 from petro_pipeline.simulation import files as simulated
-from petro_pipeline.siting.costs import require_costs
 from petro_pipeline.sources.files import NoFiles
 from petro_pipeline.study import DEMAND_SOURCES, Study
 from petro_pipeline.workers import Cluster, Workers
@@ -226,27 +226,28 @@ class Run:
                 pending.append(step)
         return known, pending
 
-    def rehearse(self, steps: list[Step]) -> None:
-        """Build early steps in this process, to see whether they can be, and store nothing."""
+    def rehearse(self, names: Collection[str]) -> None:
+        """Take what comes before training in this process, to see whether it can be done, and store nothing."""
         self.workers = Workers()
-        self._survey(steps)
+        encoder = find_encoder(self.study.encoder, self.study.folder, self.store.embeddings, download=False)
+        known, _ = self._survey([step for step in STEPS.values() if step.early and step.name in names])
         for version in self._made.values():
             version.refuse_if_unsound()
+        preflight(self.study, names, known, encoder)
 
     def prepare(self, names: Iterable[str], *, adopt: bool = False, new_key: bool = False) -> list[str]:
         """Find whatever would stop the run while the lake is still untouched. Returns the steps with work to do."""
-        from petro_pipeline.assets.pseudonym_key import settle_key
+        from petro_pipeline.assets.pseudonym_key import confirm_key, settle_key
         from petro_pipeline.lake import catalog
 
         steps = [step for step in STEPS.values() if step.name in set(names)]
-        key = settle_key(self.store, accept_new=new_key)
+        settle_key(self.store, accept_new=new_key)
         for step in steps:
             self.recipes.own(step, self.quarter)
-        if any(step.encoder for step in steps):
-            _ = self.encoder
+        encoder = self.encoder if any(step.encoder for step in steps) else None
         known, pending = self._survey(steps)
-        if "candidates" in known and STEPS["portfolio"] in steps:
-            require_costs(self.study.portfolio, known["candidates"].frame())
+        preflight(self.study, [step.name for step in pending], known, encoder)
+        key = confirm_key(self.store, known, accept_new=new_key)
         if not adopt:
             sources = {name: known[name] for name in ("stations", *DEMAND_SOURCES) if name in known}
             identity.refuse_another_study(self.study, self.store, sources)

@@ -69,11 +69,11 @@ def demand_parts(task: Task, holdout: Version) -> Rows:
 @STEPS.step("seed", "simulated")
 def verdict(task: Task, holdout: Version, station_days: Version, open_stations: Version) -> Rows:
     from petro_pipeline.features.supplied import demand_unit
-    from petro_pipeline.siting.sites import left_out
+    from petro_pipeline.siting.sites import not_learned_from
     from petro_pipeline.siting.verdict import judge
 
     hidden, days = holdout.frame(), station_days.frame()
-    unused = left_out(open_stations.frame(), days, hidden["station_id"])
+    unused = not_learned_from(open_stations.frame(), days, hidden["station_id"])
     return judge(hidden, demand_unit(days), task.study.seed, task.study.simulated, unused)
 
 

@@ -5,16 +5,19 @@ from pathlib import Path
 
 import pandas as pd
 import pyarrow as pa
-import pyarrow.parquet as pq
 
 from petro_pipeline.features.shards import Shard, shards_of
 from petro_pipeline.lake.database import connect, run_script
 from petro_pipeline.workers import Workers
 
+MOSTLY_SHARED = """
+    SELECT 2 * count(*) FILTER (vehicle_id IN (SELECT vehicle_id FROM sessions)) >= count(*)
+    FROM (SELECT DISTINCT vehicle_id FROM traces)
+"""
 
-def _visits_in(shard: Shard, sessions: Path, stations: pd.DataFrame) -> pa.Table:
+
+def _visits_in(shard: Shard, sessions: Path, stations: pd.DataFrame, shared: bool) -> pa.Table:
     with shard.connect({"sessions": sessions}, stations=stations) as database:
-        shared = pq.read_metadata(sessions).num_rows > 0
         return run_script(database, Path(__file__).with_name("visits.sql"), ids_are_shared=shared).to_arrow_table()
 
 
@@ -27,5 +30,7 @@ def find_visits(
     traced = scratch / "traced_sessions.parquet"
     with connect(scratch, {"traces": traces, "sessions": sessions}) as database:
         run_script(database, Path(__file__).with_name("traced_sessions.sql")).write_parquet(str(traced))
-    pieces = [partial(_visits_in, shard, traced, stations[["station_id", "lon", "lat"]]) for shard in shards]
+        # A few matching ids do not show that a vehicle with no session never charged.
+        ((shared,),) = database.sql(MOSTLY_SHARED).fetchall()
+    pieces = [partial(_visits_in, shard, traced, stations[["station_id", "lon", "lat"]], shared) for shard in shards]
     return workers.map("finding visits", pieces)

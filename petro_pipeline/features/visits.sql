@@ -104,7 +104,8 @@ by_stopping AS (
     JOIN (
         SELECT *, floor(lat * 500)::INTEGER + unnest([-1, 0, 1]) AS strip FROM stations
     ) AS stations ON stations.strip = floor(stays.lat * 500)::INTEGER
-    WHERE coalesce(charge_gained >= 1, NOT $ids_are_shared) AND is_stop
+    WHERE coalesce(charge_gained >= 1, NOT $ids_are_shared AND vehicle_id NOT IN (SELECT vehicle_id FROM sessions))
+        AND is_stop
         AND metres(stays.lon, stays.lat, stations.lon, stations.lat) <= 150
         AND (vehicle_id, stay) NOT IN (SELECT (vehicle_id, stay) FROM by_session)
     GROUP BY ALL

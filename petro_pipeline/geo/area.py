@@ -21,7 +21,7 @@ def neighbourhoods(places: pd.DataFrame) -> np.ndarray:
     coarse, member = np.unique(np.round(in_space(places), -3), axis=0, return_inverse=True)
     tree = KDTree(coarse)
     links = tree.sparse_distance_matrix(tree, SAME_AREA_M, output_type="coo_matrix")
-    return connected_components(links, directed=False)[1][member.ravel()]
+    return connected_components(links, directed=False)[1][member]
 
 
 def area_around(places: pd.DataFrame, margin_m: float) -> Any:

@@ -1,6 +1,7 @@
 """k-means classes, numbered by demand."""
 
 import warnings
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
@@ -115,9 +116,12 @@ def _describe(number: int, count: int, centroid: pd.Series) -> str:
     return f"{standing}: {', '.join(traits) or 'near the average in everything'}"
 
 
-def summarize(classes: Classes, records: pd.DataFrame) -> pd.DataFrame:
+def summarize(classes: Classes, records: pd.DataFrame, private: Iterable[str] = ()) -> pd.DataFrame:
     groups = records.groupby(pd.Series(classes.assign(records), name="class"))
     summary = groups[list(WORDS)].mean().assign(size=groups.size(), stations=groups["station_id"].nunique())
     centroids = pd.DataFrame(classes.centroids, columns=classes.space.features)
     descriptions = [_describe(n, len(centroids), centroids.iloc[n - 1]) for n in summary.index]
-    return summary.assign(description=descriptions).reset_index()
+    shares = groups["station_id"].value_counts(normalize=True)
+    largest = shares[shares.index.isin(list(private), level="station_id")].groupby("class").max()
+    telling = (largest > 0.5) | (summary["stations"][largest.index] < 3)
+    return summary.assign(description=descriptions, publish=~summary.index.isin(telling.index[telling])).reset_index()

@@ -17,7 +17,6 @@ import filelock
 from petro_pipeline import disk, progress
 from petro_pipeline.errors import PetroError
 from petro_pipeline.lake.version import DATA, DamagedFile, Version
-from petro_pipeline.quarters import Quarter
 
 FORMAT = 1
 PAGES = {"report": "report.html", "study_report": "study.html"}
@@ -213,8 +212,7 @@ class Store:
         return 0
 
     def headline(self, table: str) -> Version:
-        """The newest quarter's page, unless it rests on under half of the days of service of one in the year before."""
+        """The newest quarter's page, unless it rests on under half of the station-days of one of the three before."""
         pages = {page.quarter: page for page in self.currents().values() if page.table == table}
-        year_before = str(Quarter.parse(max(pages)).shifted(-4))
-        days = {quarter: self._days_of_service(page) for quarter, page in pages.items() if quarter > year_before}
+        days = {quarter: self._days_of_service(pages[quarter]) for quarter in sorted(pages)[-4:]}
         return pages[max(quarter for quarter in days if 2 * days[quarter] >= max(days.values()))]

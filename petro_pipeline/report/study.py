@@ -1,9 +1,9 @@
 """study.html: the paper's experiments."""
 
-import shutil
 from pathlib import Path
 
 import pandas as pd
+import pyarrow.parquet as pq
 
 from petro_pipeline.evaluation.cross_validation import features_of
 from petro_pipeline.labels.classes import Classes
@@ -58,7 +58,9 @@ def write_study(
     _draw(gallery, tables, classes)
     (folder / "tables").mkdir()
     for name in EXPORTED:
-        shutil.copyfile(inputs[name].path, folder / "tables" / f"{name}.parquet")
+        rows = pq.ParquetFile(inputs[name].path).read()
+        shown = rows.filter(rows["publish"]) if "publish" in rows.column_names else rows
+        pq.write_table(shown, folder / "tables" / f"{name}.parquet")
     records, scores, features = tables["records"], tables["model_scores"], features_of(tables["records"])
     # No real record, which would show a station's cell and perhaps a single vehicle.
     typical = records[features].quantile([0.5], interpolation="lower")

@@ -46,23 +46,25 @@ def reasons(parts: MapParts, view: View, estimates: np.ndarray, weights: np.ndar
 def resemblance(parts: MapParts, places: pd.DataFrame, published: pd.Series) -> pd.DataFrame:
     """The three most similar stations, and `unlike` for a place that is odder than the stations are to each other."""
     shown = parts.stations["station_id"].map(published).to_numpy(bool)
-    # A patch of known ground around a private station would show where it is.
-    enough = parts.stations["cell_id"][shown].nunique() >= FEWEST_PUBLIC_CELLS
-    stations, ours = parts.stations[shown | (not enough)], parts.numbers(places)
-    search = NearestNeighbors(n_neighbors=1).fit(parts.numbers(stations))
+    public, ours = parts.stations[shown], parts.numbers(places)
+    # A patch of known ground around a private station would show where it is. So only public ones make a place
+    # known; and where they are too few, nothing is asked that depends on where the stations are.
+    enough = public["cell_id"].nunique() >= FEWEST_PUBLIC_CELLS
+    stations, asked = public if enough else parts.stations, [enough or "chargers" not in name for name in parts.columns]
     # Measured between cells: two stations side by side say nothing about how much places vary.
     one_a_cell = stations.drop_duplicates("cell_id")
-    usual = NearestNeighbors(n_neighbors=1).fit(parts.numbers(one_a_cell)).kneighbors()[0]
-    odd = search.kneighbors(ours)[0][:, 0] > np.quantile(usual, 0.98) + 1e-6
-    spacing = NearestNeighbors(n_neighbors=1).fit(in_space(one_a_cell)).kneighbors()[0]
-    remote = nearest(places, stations)[0] > 2 * np.quantile(spacing, 0.98)
-    built, stations = places["cell_id"].isin(parts.stations["cell_id"][shown]), parts.stations[shown]
-    found = pd.DataFrame({"unlike": (odd | remote) & ~built}, places.index)
-    if count := min(3, int(shown.sum())):
-        closest = (
-            NearestNeighbors(n_neighbors=count).fit(parts.numbers(stations)).kneighbors(ours, return_distance=False)
-        )
+    unlike = np.zeros(len(places), bool)
+    if any(asked):
+        search = NearestNeighbors(n_neighbors=1).fit(parts.numbers(stations)[:, asked])
+        usual = NearestNeighbors(n_neighbors=1).fit(parts.numbers(one_a_cell)[:, asked]).kneighbors()[0]
+        unlike |= search.kneighbors(ours[:, asked])[0][:, 0] > np.quantile(usual, 0.98) + 1e-6
+    if enough:
+        spacing = NearestNeighbors(n_neighbors=1).fit(in_space(one_a_cell)).kneighbors()[0]
+        unlike |= nearest(places, stations)[0] > 2 * np.quantile(spacing, 0.98)
+    found = pd.DataFrame({"unlike": unlike & ~places["cell_id"].isin(public["cell_id"])}, places.index)
+    if count := min(3, len(public)):
+        closest = NearestNeighbors(n_neighbors=count).fit(parts.numbers(public)).kneighbors(ours, return_distance=False)
         for n, index in enumerate(closest.T, 1):
-            found[f"similar_{n}"] = stations["station_id"].to_numpy()[index]
-            found[f"similar_{n}_demand"] = stations["demand"].to_numpy()[index]
+            found[f"similar_{n}"] = public["station_id"].to_numpy()[index]
+            found[f"similar_{n}_demand"] = public["demand"].to_numpy()[index]
     return found

@@ -52,7 +52,7 @@ def station_sites(
     return sites.join(surroundings(region, sites, sites=True))
 
 
-def left_out(stations: pd.DataFrame, station_days: pd.DataFrame, learned: pd.Series) -> dict[str, int]:
+def not_learned_from(stations: pd.DataFrame, station_days: pd.DataFrame, learned: pd.Series) -> dict[str, int]:
     """How many open stations the estimate does not learn from, by reason."""
     ids = stations["station_id"][~stations["station_id"].isin(learned)]
     reasons = {

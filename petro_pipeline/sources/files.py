@@ -18,8 +18,8 @@ SUFFIXES = (*DELIMITED, *JSON_LINES, *VECTOR, ".zip", ".json", ".xlsx", ".parque
 SHAPEFILE_PARTS = (".dbf", ".prj", ".shx", ".cpg")
 NO_DATA = (".", "~$", "_SUCCESS", "_temporary", "_delta_log", "__MACOSX")
 """How the names of hidden files, a spreadsheet program's locks and a data set's bookkeeping begin."""
-ACROSS_QUARTERS = ("sessions", "meters")
-"""Sections whose files of every quarter bear on each: by a late credit, or by showing a station to be alive."""
+ACROSS_QUARTERS = ("stations", "sessions", "meters")
+"""Their files of every quarter bear on each: by making a station private, by a late credit, or by showing use."""
 
 
 class NoFiles(PetroError):

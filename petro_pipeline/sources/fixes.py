@@ -95,6 +95,10 @@ def clean(table: pa.Table) -> tuple[pa.Table, pa.Table]:
     follows = np.zeros(len(fixes["time"]) + 2, bool)
     follows[1:-2] = np.diff(fixes["vehicle_id"]) == 0
     fixes["soc"][_stray_charges(fixes, follows)] = np.nan
+    if len(first := np.flatnonzero(~follows[:-2])):
+        # A vehicle that drives on 0% throughout does not report its charge.
+        flat = np.fmax.reduceat(fixes["soc"], first) == 0
+        fixes["soc"][np.repeat(flat, np.diff(first, append=len(fixes["soc"])))] = np.nan
     good = np.ones(len(fixes["time"]), bool)
     good[jumps := _jumps(fixes, follows)] = False
     dropped["jump"] = _rows(fixes, jumps)

@@ -7,9 +7,11 @@ from petro_pipeline.errors import PetroError
 from petro_pipeline.geo.distance import in_space
 from petro_pipeline.geo.grid import Grid
 from petro_pipeline.source_settings import Source
+from petro_pipeline.sources import files
 from petro_pipeline.sources.intake import Intake, judge
 from petro_pipeline.sources.notes import Note
 from petro_pipeline.sources.plausibility import refuse_impossible_unit, sizes_in
+from petro_pipeline.sources.reader import Reader
 from petro_pipeline.sources.station_ids import qualified
 
 SAME_PLACE_M = 1000
@@ -74,7 +76,8 @@ def _private(rows: pd.DataFrame) -> pd.Series:
 
 
 def _read_places(intake: Intake, section: str, source: Source, key: str) -> pd.DataFrame:
-    reader = intake.reader(section, source)
+    own = files.find(intake.study, section, source.path, intake.quarter)
+    reader = Reader(section, source, intake.study.timezone, own)
     rows = reader.table().to_pandas(date_as_object=False)
     refuse_impossible_unit(reader, "power_kw", sizes_in(rows, "power_kw"), least=1, most=2000, each="a port")
     if section == "stations":
@@ -110,6 +113,12 @@ def read_stations(intake: Intake) -> pd.DataFrame:
     if stations.empty:
         chosen = f" among those where {', '.join(f'{name} is {value!r}' for name, value in source.where.items())}"
         raise PetroError(f"[stations] has no rows that can be used{chosen * bool(source.where)}.")
+    lists = files.to_read(intake.study, "stations", source.path, intake.quarter)
+    if len(lists) > len(files.find(intake.study, "stations", source.path, intake.quarter)):
+        # An earlier quarter's pages are still passed on, so a station that has since turned private leaves them too.
+        rows = intake.reader("stations", source).table().to_pandas().dropna(subset="publish")
+        latest = rows.groupby(qualified(rows))["publish"].last()
+        stations["publish"] &= ~stations["station_id"].isin(latest.index[latest.eq(False)])
     return stations
 
 

@@ -11,12 +11,12 @@ CHARGER_CATEGORY = r"(?<!device.)(?<!phone.)(?<!dis)charg(?:ing|er|e.?point)|充
 # A name must say more than a category, as a bar or a car dealer can be called Charger.
 CHARGER_NAME = "|".join(
     [
-        r"(?<!device.)(?<!phone.)\bcharg(?:ing.?(?:station|point|hub|park|plaza|place|post|pile|$)|e.?(?:point|place)\b)",
-        r"\b(?:ev|electric.vehicle|car|fast|rapid|destination).?charg|\bsupercharger",
+        r"(?<!device.)(?<!phone.)\bcharg(?:ing.?(?:station|point|hub|park|plaza|place|post|pile|bay|$)|e.?(?:point|place)\b)",
+        r"\b(?:ev|electric.vehicle|car|fast|rapid|destination|public|dc|ac).?charg|\bsupercharger",
         r"\b(?:ionity|fastned|evgo|electrify america|allego|instavolt|pod point|gridserve|shell recharge|bp pulse)\b",
-        r"充[电電](?:站|桩|樁|中心|场|スタンド|スポット|$)|急速充電|换电站|[超快]充站|特来电$|전기차.?충전",
+        r"充[电電](?:站|桩|樁|中心|场|スタンド|スポット|$)|急速充電|换电站|[超快]充站|特来电$|云快充|전기차.?충전",
         r"(?:\b|schnell|elektro|auto)lade.?(?:station|s[äa]e?ule|park|punkt|stasjon)|(?:strom|elektro|\be-)tankstelle",
-        r"laadpa?al|laad(?:punt|station|plein)|hurtiglad|lynlad|laddstation|laddplats|latausasema|latauspiste",
+        r"laadpa?al|laad(?:punt|station|plein)|hurtiglad|lynlad|schnelllader|ładowarka|laddstation|laddplats|latausasema|latauspiste",
         r"stacja ładowania|nabíjecí stanice|зарядная станция|(?:punto|estación) de (?:re)?carga|electrolinera",
         r"(?:bornes?|station|point) de recharge(?! navigo)|(?:stazione|colonnina|punto) di ricarica",
         r"posto de carregamento|eletroposto",

@@ -35,7 +35,8 @@ def with_private_stations(project, encoder):
     private = private.assign(name="Depot Secret", publish=["nein", "N", "private"], ports=[None, 1, "lots"], power_kw=1)
     project.write("stations.csv", pd.concat([stations, private]))
     copies = [sessions.query("station_id == 'S8'").assign(station_id=id_) for id_ in list(places)[:2]]
-    project.write("sessions.csv", pd.concat([sessions, *copies]))
+    depot = [copies[1].assign(energy_kwh=77.7, session_id=n) for n in range(40)]
+    project.write("sessions.csv", pd.concat([sessions, copies[0], *depot]))
     return project
 
 
@@ -45,6 +46,8 @@ def test_nothing_of_a_private_station_is_in_a_page_an_export_or_a_preview(projec
     texts = [path.read_text() for path in reports.rglob("*") if path.suffix in (".html", ".csv", ".geojson", ".svg")]
     words = re.sub(r"data:image/[^\"]*", "", " ".join([*texts, *previews(project).values()]))
     assert len(texts) > 6 and not re.search(r"(?i)secret|114\.73|31\.12|\blots\b", words)
+    ((kwh,),) = project.sql("SELECT energy_kwh FROM station_clusters WHERE NOT publish")
+    assert f">{kwh:,.0f}<" not in words and f"`{kwh:.6g}" not in previews(project)["station_clusters"]
     assert "Far from the rest, by over 25 km: 1 kept private" in words
     assert GRID.cell_ids([HIDDEN[0]], [HIDDEN[1]])[0] not in words
     assert project.sql("SELECT stations, stations_left_out FROM verdict") == [(11, 1)]
@@ -112,3 +115,34 @@ def test_a_lake_with_no_vehicles_does_not_miss_its_key(project, monkeypatch):
     project.with_sessions(["A,2023-07-05 10:00,2023-07-05 11:00,10"]).build("sessions")
     monkeypatch.setenv("XDG_CONFIG_HOME", str(project.folder / "elsewhere"))
     assert project.build("sessions") == {"sessions"}
+
+
+def test_a_lake_that_has_no_mark_of_its_key_knows_another_by_its_pseudonyms(project, monkeypatch):
+    header = "station_id,start,end,vehicle_id"
+    project.with_sessions(["A,2023-07-05 10:00,2023-07-05 11:00,car"], header).build("sessions")
+    del (store := project.store).manifest["key"]
+    store.save_manifest()
+    with monkeypatch.context() as patch, pytest.raises(PetroError, match="not the one in"):
+        project.write("other/petro/pseudonym.key", "made by another study's first run")
+        patch.setenv("XDG_CONFIG_HOME", str(project.folder / "other"))
+        project.build("sessions")
+    assert project.build("sessions") == set() and project.store.manifest["key"]
+
+
+def test_a_station_that_has_turned_private_is_so_in_earlier_quarters_too(project):
+    for quarter, answers in (("2023-Q3", ("yes", "no")), ("2023-Q4", ("no", "yes"))):
+        project.write(
+            f"{quarter}.csv", "station_id,lon,lat,publish\nA,10,53,{}\nB,10,53,{}\nC,10,53,\n".format(*answers)
+        )
+    project.describe(more='[stations]\npath = "{quarter}.csv"')
+    project.build("stations")
+    assert project.sql("SELECT publish FROM stations") == [(False,), (False,), (True,)]
+
+
+def test_where_all_are_private_the_evidence_does_not_point_at_them(project, tiny_encoder):
+    project.with_network(6, 4, tiny_encoder)
+    project.write("stations.csv", pd.read_csv(project.folder / "stations.csv").assign(publish="no"))
+    everywhere = [at(250 * east, 250 * north) for east in range(-70, 70) for north in range(-70, 70)]
+    project.write("pois.csv", pd.DataFrame(everywhere, columns=["lon", "lat"]).sample(frac=0.5, random_state=0))
+    project.build("site_scores")
+    assert project.sql("SELECT avg((evidence = 'ok')::INT) > 0.2 FROM site_scores") == [(True,)]

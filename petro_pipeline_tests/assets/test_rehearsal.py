@@ -2,6 +2,7 @@
 
 import re
 
+import pandas as pd
 import pytest
 
 from petro_pipeline.assets import STEPS
@@ -32,6 +33,13 @@ def too_few_in_service(project):
     )
 
 
+def wordy(project):
+    features = [f"feature_{n}" for n in range(30)]
+    places = pd.read_csv(project.folder / "stations.csv")
+    project.write("layer.csv", places.assign(**dict.fromkeys(features, places.index * 123)))
+    appended("study.toml", f'[[layers]]\npath = "layer.csv"\nfeatures = {features}\n')(project)
+
+
 APRIL = "".join(f"S{n % 6},2023-04-0{1 + n % 8} 10:{n:02},2023-04-0{1 + n % 8} 12:00,{n - 22}\n" for n in range(50))
 MISTAKES = {
     "no stations": (header_only("stations.csv"), r"\[stations\] has no rows"),
@@ -41,6 +49,7 @@ MISTAKES = {
     "too few in service": (too_few_in_service, "2 have been in service"),
     "a budget and no cost": (appended("study.toml", BUDGET), "site_cost"),
     "a candidate with no cost": (uncosted, "1 of the 2 candidates"),
+    "a prompt too long": (wordy, "the encoder takes 128"),
     "one faulty quarter": (appended("sessions.csv", APRIL), "22 negative_energy"),
     "no encoder": (
         lambda project: project.edit("study.toml", '[encoder]\nname = "', '[encoder]\nname = "." # '),

@@ -107,11 +107,16 @@ def test_a_day_without_any_fix_is_unknown_not_empty(project):
     ]
 
 
-def test_with_no_charge_and_no_shared_id_any_stop_by_a_station_is_a_visit(project):
+@pytest.mark.parametrize(("soc", "charged"), [(None, "nobody"), (0, "nobody"), (None, "other")])
+def test_with_no_charge_and_no_shared_id_any_stop_by_a_station_is_a_visit(project, soc, charged):
     passing = path("passes", (0, 0, 1000, 50), (10, 0, 1000, 50), (14, 0, -1000, 50), (24, 0, -1000, 50))
-    fixes = pd.concat([path("car", *VISIT), passing]).drop(columns="soc")
+    fixes = pd.concat([path("car", *VISIT), passing, path("other", (0, 0, 1500, 1), (9, 0, 1500, 1))]).assign(soc=soc)
     through = {cell(0, north): 1 for north in range(-2, 3)}
-    assert counts(build(project, fixes)) == {cell(-4): 1, cell(0, 3): 1, **through}
+    assert counts(build(project, fixes, f"A,2023-07-05 20:00,2023-07-05 21:00,10,{charged}")) == {
+        cell(-4): 1,
+        cell(0, 3): 2,
+        **through,
+    }
 
 
 @pytest.mark.parametrize("known_by", ["charge", "ids"])

@@ -104,6 +104,7 @@ TABLES = (
         text("description", "The class in words"),
         integer("size", "Records in it"),
         integer("stations", "Stations with a day in it"),
+        Column("publish", "boolean", "False where its means are nearly a private station's own; pages withhold them"),
         *STATION_FEATURES,
     ),
     table("station_labels", "record: a station on a whole day", "station_id day", STATION_ID, DAY, CLASS),
