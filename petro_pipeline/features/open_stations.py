@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import pandas as pd
+import pyarrow.parquet as pq
 
 from petro_pipeline.quarters import Quarter
 from petro_pipeline.sources.byproducts import ACTIVITY
@@ -11,8 +12,9 @@ from petro_pipeline.sources.byproducts import ACTIVITY
 def open_stations(quarter: Quarter, stations: pd.DataFrame, daily: list[Path], totals: pd.DataFrame) -> pd.DataFrame:
     """`daily` are the files of sessions and meters. A listed station that never shows any use is taken to stand."""
     used = [totals.loc[totals["energy_kwh"].fillna(totals["charging_hours"]) > 0].rename(columns={"last_day": "day"})]
-    used += [pd.read_parquet(path).query("active") for table in daily if (path := table.with_name(ACTIVITY)).exists()]
-    use = pd.concat(rows[["station_id", "day"]] for rows in used).astype({"day": "datetime64[s]"})
+    for path in (path for table in daily if (path := table.with_name(ACTIVITY)).exists()):
+        used.append(pq.ParquetFile(path).read().to_pandas(date_as_object=False).query("active"))
+    use = pd.concat(rows[["station_id", "day"]].astype({"day": "datetime64[s]"}) for rows in used)
     first, last = pd.Timestamp(quarter.first_day), pd.Timestamp(quarter.last_day)
     dates = [stations["opened_by"], stations["station_id"].map(use.groupby("station_id")["day"].min().to_dict())]
     since = pd.concat([pd.to_datetime(each) for each in dates], axis=1).min(axis=1)
