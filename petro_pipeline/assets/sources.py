@@ -25,7 +25,7 @@ def _intake(task: Task) -> Intake:
 
 @STEPS.step("stations", "grid.cell_m", *READING, source="stations")
 def stations(task: Task) -> Rows:
-    from petro_pipeline.sources.places import read_stations
+    from petro_pipeline.sources.stations import read_stations
 
     return read_stations(_intake(task))
 

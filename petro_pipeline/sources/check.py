@@ -17,12 +17,13 @@ from petro_pipeline.sources import layers, meters, places, pois, polygons, sessi
 from petro_pipeline.sources.findings import inspect
 from petro_pipeline.sources.intake import LEDGER, SET_ASIDE, Intake, gathered
 from petro_pipeline.sources.overlap import sources_apart
+from petro_pipeline.sources.stations import read_stations
 from petro_pipeline.sources.traces import read_traces
 from petro_pipeline.study import DEMAND_SOURCES, Study
 from petro_pipeline.workers import Workers
 
 READERS: dict[str, Callable[..., Rows]] = {
-    "stations": places.read_stations,
+    "stations": read_stations,
     "sessions": sessions.read_sessions,
     "meters": meters.read_meters,
     "totals": totals.read_totals,

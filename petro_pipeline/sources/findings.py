@@ -112,7 +112,7 @@ def _use(database: duckdb.DuckDBPyConnection, private: pd.Series) -> Iterator[Fi
         yield (
             "note",
             "stations",
-            f"{len(dead):,} stations show no use at all: {_named(dead)}.",
+            f"No use at all shows at {len(dead):,} of the stations: {_named(dead)}.",
         )
     # With no rating in the file, a port is allowed the most that any car charger gives.
     most = (24 * use["ports"] * use["power_kw"].fillna(400)).fillna(24 * LARGEST_STATION_KW)

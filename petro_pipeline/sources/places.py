@@ -3,16 +3,13 @@
 import numpy as np
 import pandas as pd
 
-from petro_pipeline.errors import PetroError
 from petro_pipeline.geo.distance import in_space
 from petro_pipeline.geo.grid import Grid
 from petro_pipeline.source_settings import Source
 from petro_pipeline.sources import files
 from petro_pipeline.sources.intake import Intake, judge
-from petro_pipeline.sources.notes import Note
 from petro_pipeline.sources.plausibility import refuse_impossible_unit, sizes_in
 from petro_pipeline.sources.reader import Reader
-from petro_pipeline.sources.station_ids import qualified
 
 SAME_PLACE_M = 1000
 WITHIN_A_FILE = {
@@ -25,7 +22,7 @@ WITHIN_A_FILE = {
 }
 
 
-def _superseded(rows: pd.DataFrame, key: str) -> pd.Series:
+def superseded(rows: pd.DataFrame, key: str) -> pd.Series:
     """Rows of a charger, or a station, that has a newer one."""
     if "updated" not in rows:
         return pd.Series(False, rows.index)
@@ -69,59 +66,31 @@ def _summarized(rows: pd.DataFrame, key: str) -> pd.DataFrame:
     return places.join(rows.groupby(key).agg({"lon": "first", "lat": "first", **earliest}))
 
 
-def _private(rows: pd.DataFrame) -> pd.Series:
-    """One row that says so is enough, even if it is of no other use. Only a newer yes takes that back."""
-    said = rows[rows["publish"].notna()]
-    return said.loc[said["publish"].eq(False) & ~_superseded(said.assign(charger=""), "station_id"), "station_id"]
-
-
-def _read_places(intake: Intake, section: str, source: Source, key: str) -> pd.DataFrame:
-    own = files.find(intake.study, section, source.path, intake.quarter)
-    reader = Reader(section, source, intake.study.timezone, own)
+def read_rows(intake: Intake, section: str, source: Source) -> tuple[Reader, pd.DataFrame]:
+    """The quarter's own list. `charger` is empty where a row is a whole place."""
+    reader = Reader(
+        section, source, intake.study.timezone, files.find(intake.study, section, source.path, intake.quarter)
+    )
     rows = reader.table().to_pandas(date_as_object=False)
     refuse_impossible_unit(reader, "power_kw", sizes_in(rows, "power_kw"), least=1, most=2000, each="a port")
-    if section == "stations":
-        rows = rows.assign(station_id=qualified(rows), in_service=rows["in_service"].ne(False))
-    rows["charger"] = rows.get("charger_id", pd.Series("", rows.index)).fillna("")
-    superseded = _superseded(rows, key)
-    rows["outcome"] = judge(rows, missing_id=rows[key].isna(), duplicate=superseded, bad_position=rows["lon"].isna())
+    return reader, rows.assign(charger=rows.get("charger_id", pd.Series("", rows.index)).fillna(""))
 
-    valid = _by_agreement(rows[rows["outcome"] == "kept"], key)
+
+def places_of(intake: Intake, reader: Reader, rows: pd.DataFrame, key: str) -> pd.DataFrame:
+    """Account for the rows, and return one for each place, with its id as the index."""
+    tests = {"missing_id": rows[key].isna(), "duplicate": superseded(rows, key), "bad_position": rows["lon"].isna()}
+    outcome = judge(rows, **tests)
+    valid = _by_agreement(rows[outcome == "kept"], key)
     conflicting = _conflicting(valid, key)
-    rows.loc[valid.index[conflicting], "outcome"] = "conflicting_position"
+    outcome[valid.index[conflicting]] = "conflicting_position"
     valid = valid[~conflicting]
-    rows.loc[valid.index[valid.duplicated([key, "charger"])], "outcome"] = "duplicate"
+    outcome[valid.index[valid.duplicated([key, "charger"])]] = "duplicate"
+    intake.kept([reader], rows.assign(outcome=outcome))
     places = _summarized(valid, key)
-    if section == "stations":
-        # A standard's record is whole. Another may leave out what has not changed.
-        older = rows[superseded & ~rows["scoped"].eq(True)].sort_values("updated").groupby(key)
-        places = places.fillna(older[["name", "ports", "power_kw", "opened", "opened_by"]].last())
-        places["publish"] = ~places.index.isin(_private(rows))
-        repeated = valid[valid["ports"].notna()].duplicated([key, "charger", "file"])
-        if repeated.any() and "charger_id" not in reader.present:
-            message = "Some stations stand on several rows, and have the most ports that a row gives. If the rows are "
-            intake.note(Note("note", "ports", message + 'chargers, add them up with columns = { charger_id = "..." }.'))
-    intake.kept([reader], rows.drop(columns="name"))
-    return places.reset_index().assign(cell_id=Grid(intake.study.grid.cell_m).cell_ids(places["lon"], places["lat"]))
-
-
-def read_stations(intake: Intake) -> pd.DataFrame:
-    source = intake.study.stations
-    if source is None:
-        raise PetroError("The study has no [stations] section. A run needs each station's id and position.")
-    stations = _read_places(intake, "stations", source, "station_id")
-    if stations.empty:
-        chosen = f" among those where {', '.join(f'{name} is {value!r}' for name, value in source.where.items())}"
-        raise PetroError(f"[stations] has no rows that can be used{chosen * bool(source.where)}.")
-    lists = files.to_read(intake.study, "stations", source.path, intake.quarter)
-    if len(lists) > len(files.find(intake.study, "stations", source.path, intake.quarter)):
-        # An earlier quarter's pages are still passed on, so a station that has since turned private leaves them too.
-        rows = intake.reader("stations", source).table().to_pandas().dropna(subset="publish")
-        latest = rows.groupby(qualified(rows))["publish"].last()
-        stations["publish"] &= ~stations["station_id"].isin(latest.index[latest.eq(False)])
-    return stations
+    return places.assign(cell_id=Grid(intake.study.grid.cell_m).cell_ids(places["lon"], places["lat"]))
 
 
 def read_candidates(intake: Intake) -> pd.DataFrame | None:
-    source = intake.study.candidates
-    return _read_places(intake, "candidates", source, "candidate_id") if source else None
+    if not (source := intake.study.candidates):
+        return None
+    return places_of(intake, *read_rows(intake, "candidates", source), "candidate_id").reset_index()

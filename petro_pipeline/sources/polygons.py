@@ -25,7 +25,9 @@ def _read_polygons(intake: Intake, section: str, source: Files, *, only_polygons
             ]
             refuse_several(section, source, label, [sheet for sheet, shapes in maps if len(shapes)])
             if others := given - sum(len(shapes) for _, shapes in maps):
-                intake.note(Note("note", "boundary", f"{others:,} shapes in {label} are no polygons, and are ignored."))
+                intake.note(
+                    Note("note", "boundary", f"Shapes in {label} that are no polygons are ignored: {others:,}.")
+                )
         found = [shape for sheet, shapes in maps for shape in shapes_to_wgs84(shapes, source.crs or sheet.crs)]
         # A zone that is quietly dropped would let a site be recommended inside it.
         if not found or None in found:

@@ -29,7 +29,7 @@ def _about_ports(cut: int, hours: float, shared: int) -> Iterator[Note]:
         yield Note(
             "note",
             "ports",
-            f"{cut:,} sessions ran on after the next one began at their port, and were ended there. "
+            f"Sessions that ran on after the next one began at their port were ended there: {cut:,} in all. "
             f"That takes {hours:,.1f} connected hours away, and no energy.",
         )
     if shared:

@@ -69,8 +69,8 @@ class Unread:
             Note(
                 "warning",
                 "values",
-                f"'{heading}' should hold {tally.expected}. {tally.count:,} of its values do not, and are taken as "
-                f"unknown; the first is {tally.first}.",
+                f"'{heading}' should hold {tally.expected}. Other values are taken as unknown: {tally.count:,} in "
+                f"all, the first {tally.first}.",
                 f"Found: {', '.join(repr(example[:40]) for example in tally.examples)}.",
             )
             for heading, tally in self.tallies.items()

@@ -94,7 +94,7 @@ def test_a_year_a_quarter_or_a_month_is_a_date_and_a_code_is_not(project):
         (date(1998, 5, 13),) * 2,
         *[(None, None)] * 3,
     ]
-    assert "3 of its values do not" in (said := project.check().said) and "'soon'" in said
+    assert "unknown: 3 in all" in (said := project.check().said) and "'soon'" in said
 
 
 @pytest.mark.parametrize(("heading", "value", "unit"), [("power_kw", 22000, "W"), ("Power (W)", 22, "kW")])

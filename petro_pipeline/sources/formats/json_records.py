@@ -119,6 +119,7 @@ def open_json(path: Path, encoding: str | None) -> list[Sheet] | None:
     try:
         documents.extend(_documents(whole := "".join(parts)))
     except json.JSONDecodeError as error:
+        # Where each line is a document, one bad line is a faulty row and no more.
         if not documents or whole.lstrip().partition("\n")[0].rstrip() in "[{":
             raise Unreadable(f"it is not valid JSON at line {error.lineno}: {error.msg}") from None
         return open_json_lines(path, encoding)
