@@ -87,7 +87,7 @@ def cdr(id_, kwh, hour, price="excl_vat", **more):
 
 
 def test_a_credit_cdr_cancels_the_one_it_refers_to(project):
-    credit = cdr("one-C", 10, 17, credit=True, credit_reference_id="ONE")
+    credit = cdr("one-C", 10, 17, credit=True, credit_reference_id="ONE", country_code="de ")
     project.write("cdrs.json", json.dumps({"data": [credit, cdr("one", 10, 17), cdr("two", 8, 17, "before_taxes")]}))
     project.describe(more='[stations]\npath = "cdrs.json"\n[sessions]\npath = "cdrs.json"')
     project.build("station_days")

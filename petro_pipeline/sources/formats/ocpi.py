@@ -25,7 +25,8 @@ def _before_tax(price: Record | str | None) -> float | None:
 
 
 def _party(record: Record) -> str | None:
-    return f"{record.get('country_code') or ''}*{record['party_id']}".upper() if record.get("party_id") else None
+    country, party = (str(record.get(key) or "").strip().upper() for key in ("country_code", "party_id"))
+    return f"{country}*{party}" if party else None
 
 
 def _place(location: Record, record: Record) -> Record:
