@@ -56,7 +56,12 @@ def test_the_sensor_runs_late_and_corrected_quarters_once(configured, tiny_encod
         sessions.replace("2023-07", f"{Quarter.of(datetime.now()).shifted(1).first_day:%Y-%m}"),
     )
     project.write("2023-Q1.csv", sessions.replace("2023-07", "2023-01"))
-    assert sensor.settled() == ["2023-Q1"]
+    # Any quarter's file may hold a credit for the third, which therefore runs too. One that has not ended does not.
+    assert sensor.settled() == ["2023-Q1", "2023-Q3"]
+    for quarter in (Q3.shifted(-2), Q3):
+        project.build("report", quarter)
+    project.write("2023-Q3.csv", sessions)
+    assert sensor.settled() == []
     project.write("2023-Q3.csv", sessions + "S1,2023-07-05 22:00,2023-07-05 23:00,9\n")
     assert sensor.settled() == ["2023-Q1", "2023-Q3"]
 

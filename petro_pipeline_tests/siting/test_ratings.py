@@ -107,7 +107,9 @@ def test_the_backtest_uses_the_ratings_made_before_the_new_station_was_known(pro
     project.write("stations.csv", (project.folder / "stations.csv").read_text() + "new,{},{}\n".format(*at(500, 500)))
     project.build("site_scores")
     project.build("backtest", Q3.shifted(1))
-    assert project.store.current("site_scores", "2023-Q3").content != reported.content
+    # A station that first shows use later is no competitor, so the earlier quarter's ratings come out the same.
+    again = project.store.current("site_scores", "2023-Q3")
+    assert again.id != reported.id and again.content == reported.content
     then = reported.frame().set_index("cell_id")["demand"][cell(1, 1)]
     assert project.sql("SELECT station_id, rated_version, demand FROM backtest") == [("new", reported.id, then)]
     assert project.sql("FROM versions WHERE stale") == []
