@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import shapely
+from threadpoolctl import threadpool_limits
 
 from petro_pipeline import disk
 from petro_pipeline.models.contract import Model, Setup, load_model
@@ -72,7 +73,10 @@ def _estimates(
     workers: Workers,
 ) -> pd.DataFrame:
     sites, blends = learned.sites, disk.read_json(learned.holdout_folder / BLENDS)
-    model, parts = load_model(learned.model_folder, learned.encoder), MapParts(sites, seed)
+    model = load_model(learned.model_folder, learned.encoder)
+    # On one thread, as the workers' pieces are, so that the last digits are the same wherever those run.
+    with threadpool_limits(1, "blas"):
+        parts = MapParts(sites, seed)
     probabilities = _probabilities(model, days, places.index)
     worth = class_worth(learned.records, pd.Series(parts.scores, sites["station_id"]), model.setup.classes)
     # A cell that has a station is estimated by the models of the fold that hid it, so that its own
