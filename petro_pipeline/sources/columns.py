@@ -44,13 +44,18 @@ def _likeliest(name: str, theirs: str, header: Sequence[str], ours: Collection[s
     return next((column for column in fitting if not re.search(opposite, plain(column))), None)
 
 
+def looks_like_data(header: Sequence[str]) -> bool:
+    """Whether a first row holds a date, a time or a decimal number."""
+    return any(re.search(r"\d+[-/:.]\d+", column) for column in header)
+
+
 def missing_column(
     section: str, label: str, name: str, theirs: str | list[str], header: Sequence[str], ours: Collection[str]
 ) -> PetroError:
     # Without a header the first row is data, and may hold a vehicle's id; those have several digits.
     shown = [column for column in header if column and not re.search(r"\d.*\d", column)]
     absent = next((part for part in listed(theirs) if position_of(part, header, label) is None), name)
-    if any(re.search(r"\d+[-/:.]\d+", column) for column in header):
+    if looks_like_data(header):
         found = "Its first row looks like data, not a header."
     else:
         found = f"It has: {', '.join(shown[:40]) or 'no named column'}."

@@ -14,6 +14,7 @@ import pyarrow as pa
 from petro_pipeline.errors import PetroError
 from petro_pipeline.source_settings import listed
 from petro_pipeline.sources import conventions, files, names, positions
+from petro_pipeline.sources.columns import looks_like_data
 from petro_pipeline.sources.recognition import SECTIONS, Columns, Recognised
 
 MARK = "# QUESTION: "
@@ -57,7 +58,7 @@ class Draft:
     def show(self, sample: Recognised) -> None:
         """Each column with its first values."""
         columns = [column for column in sample.rows if column]
-        if any(re.search(r"\d+[-/:.]\d+", column) for column in columns):
+        if looks_like_data(columns):
             self.comment("Its first row looks like data, not a header.", "  ")
             return
         for column in columns[:MOST_COLUMNS]:

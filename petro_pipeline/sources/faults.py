@@ -2,12 +2,12 @@
 
 import numpy as np
 
+from petro_pipeline.source_settings import MEASURES
 from petro_pipeline.sources import files, numbers
 from petro_pipeline.sources.formats import naming
 from petro_pipeline.sources.reader import Reader
 
 TIME = "a date and time from 2000 on, such as 2023-07-13 14:30"
-MEASURED = ("energy_kwh", "charging_hours", "charging_fee", "service_fee", "sessions")
 EXPECTED: dict[str, tuple[tuple[str, ...], str]] = {
     "malformed_row": ((), "one value for each column; a number with a comma in it needs quotation marks"),
     "bad_time": (("start", "time"), TIME),
@@ -21,7 +21,7 @@ EXPECTED: dict[str, tuple[tuple[str, ...], str]] = {
     "negative_energy": (("energy_kwh",), "0 or more"),
     "impossible_energy": (("energy_kwh",), "what a charger can give in that time; see energy_unit and [limits]"),
     "stray_reading": (("energy_kwh",), "a reading between the one before and the one after"),
-    "bad_value": (MEASURED, "a number of 0 or more, and no code such as 9999"),
+    "bad_value": ((*MEASURES, "sessions"), "a number of 0 or more, and no code such as 9999"),
     "bad_position": (("lon", "lat"), "a longitude and a latitude on the globe, and not 0, 0"),
     "conflicting_position": (("lon", "lat"), "one place for each id; if operators share ids, name the column operator"),
     "jump": ((), "a fix that could be driven to"),

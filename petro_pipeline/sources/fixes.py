@@ -26,6 +26,12 @@ def _too_fast(a: Fixes, b: Fixes) -> np.ndarray:
     return _metres(a, b) > np.maximum(SHORTEST_JUMP_M, FASTEST_M_PER_S * 1e-6 * (b["time"] - a["time"]))
 
 
+def _out_and_back(before: Fixes, here: Fixes, after: Fixes) -> np.ndarray:
+    """Whether the trace comes back near to where it was, and could have got there without `here`."""
+    returns = 2 * _metres(before, after) < np.minimum(_metres(here, before), _metres(here, after))
+    return returns & ~_too_fast(before, after)
+
+
 def _in_order(table: pa.Table) -> tuple[Fixes, np.ndarray]:
     """The fixes by vehicle and time, and which of them repeat the one before."""
     fixes = {name: table[name].to_numpy() for name in table.column_names}
@@ -50,12 +56,11 @@ def _jumps(fixes: Fixes, follows: np.ndarray) -> np.ndarray:
     fast[1:-2] = follows[1:-2] & _too_fast(_rows(fixes, slice(None, -1)), _rows(fixes, slice(1, None)))
     n = np.flatnonzero(fast[:-2] | fast[1:-1])
     before, here, after = (_rows(fixes, (n + step).clip(0, len(follows) - 3)) for step in (-1, 0, 1))
-    returns = 2 * _metres(before, after) < np.minimum(_metres(here, before), _metres(here, after))
     # At either end of a trace, the odd one out is the fix whose neighbour agrees with the next.
     odd = np.select(
         [~follows[n], ~follows[n + 1]],
         [follows[n + 2] & ~fast[n + 2], follows[n - 1] & ~fast[n - 1]],
-        returns & ~_too_fast(before, after),
+        _out_and_back(before, here, after),
     )
     return np.union1d(n[odd], _stray_runs(fixes, follows, fast))
 
@@ -71,10 +76,9 @@ def _stray_runs(fixes: Fixes, follows: np.ndarray, fast: np.ndarray) -> np.ndarr
     start, end, length = first[run], first[run] + lengths[run], lengths[run]
     earlier, later = (np.pad(lengths, 1)[run + step] for step in (0, 2))
     before, here, after = (_rows(fixes, n.clip(0, size - 1)) for n in (start - 1, start, end))
-    returns = 2 * _metres(before, after) < np.minimum(_metres(here, before), _metres(here, after))
     stray = np.select(
         [fast[start] & fast[end], fast[start]],
-        [returns & ~_too_fast(before, after) & (length <= np.maximum(earlier, later)), 2 * length <= earlier],
+        [_out_and_back(before, here, after) & (length <= np.maximum(earlier, later)), 2 * length <= earlier],
         2 * length <= later,
     )
     return np.concatenate([np.empty(0, int), *map(np.arange, start[stray], end[stray])])

@@ -73,7 +73,6 @@ UNIT_WORDS = {
     "Wh": r"(?<!\bk )(?<![a-z])wh\b|(?<!千)瓦时",
     "W": r"(?<!\b[km] )\b(w|watts?)\b",
     "MW": r"\bm ?w\b",
-    "kW": r"\bk ?w\b(?! ?h)",
     "metres": r"\b(m|meters?|metres?)\b",
     "miles": r"\b(mi|miles?)\b",
     "end": r"\b(end|ending|ende|bis|fin|until)\b|结束",
