@@ -28,4 +28,4 @@ lint: install
 	$(BIN)/mypy
 
 docs: install
-	$(BIN)/python -m petro_pipeline.reference docs
+	$(BIN)/python -m scripts.write_reference_pages docs

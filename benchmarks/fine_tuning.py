@@ -13,10 +13,10 @@ from benchmarks.common import SHARED, print_table, query, run
 from petro_pipeline.evaluation.cross_validation import features_of
 from petro_pipeline.evaluation.metrics import model_scores
 from petro_pipeline.models.contract import Setup
-from petro_pipeline.models.encoder_files import find_encoder
-from petro_pipeline.models.fitting import Fit, run_fits
-from petro_pipeline.study import parse_study
-from petro_pipeline.workers import Workers
+from petro_pipeline.models.encoder.files import find_encoder
+from petro_pipeline.models.training.fitting import Fit, run_fits
+from petro_pipeline.runtime.workers import Workers
+from petro_pipeline.study.study_file import parse_study
 
 # The paper's 300 epochs are out of reach, so the head gets a larger step than its 1e-5 and identical rows are merged.
 TUNED = {

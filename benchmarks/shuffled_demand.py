@@ -11,7 +11,7 @@ import pandas as pd
 
 from benchmarks import cities
 from benchmarks.common import print_table, query
-from petro_pipeline.cli import app
+from petro_pipeline.cli.commands import app
 
 
 def verdicts(city: cities.City, times: int, folder: Path) -> pd.DataFrame:

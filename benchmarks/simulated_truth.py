@@ -11,10 +11,10 @@ from scipy.stats import spearmanr
 
 from benchmarks.common import print_table, query, run
 from petro_pipeline.evaluation.metrics import model_scores
-from petro_pipeline.quarters import Quarter
 from petro_pipeline.simulation.files import with_files
 from petro_pipeline.simulation.truth import Truth
-from petro_pipeline.study import load_study
+from petro_pipeline.study.quarters import Quarter
+from petro_pipeline.study.study_file import load_study
 
 QUARTER = Quarter(2023, 3)
 CELLS = (

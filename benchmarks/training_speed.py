@@ -15,15 +15,15 @@ import transformers
 from torch import nn
 
 from benchmarks.common import print_table
-from petro_pipeline import machine
 from petro_pipeline.evaluation.ablation import ablate
 from petro_pipeline.evaluation.cross_validation import cross_validate, features_of
-from petro_pipeline.models import hardware
 from petro_pipeline.models.contract import Setup
-from petro_pipeline.models.encoder_files import find_encoder
+from petro_pipeline.models.encoder.files import find_encoder
+from petro_pipeline.models.training import hardware
 from petro_pipeline.prompts.writer import PromptWriter
-from petro_pipeline.study import parse_study
-from petro_pipeline.workers import Workers
+from petro_pipeline.runtime import machine
+from petro_pipeline.runtime.workers import Workers
+from petro_pipeline.study.study_file import parse_study
 
 LEAST_EPOCHS = 21
 """With a patience of 20, the plain recipe cannot stop sooner."""

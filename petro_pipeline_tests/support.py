@@ -18,12 +18,12 @@ import pytest
 from petro_pipeline.assets import STEPS
 from petro_pipeline.assets.rehearsal import rehearse
 from petro_pipeline.assets.run import Run, needed_for
-from petro_pipeline.errors import PetroError
 from petro_pipeline.geo.grid import METRES_PER_DEGREE, Grid
 from petro_pipeline.lake.store import Store
-from petro_pipeline.quarters import Quarter
-from petro_pipeline.sources.check import check
-from petro_pipeline.study import load_study
+from petro_pipeline.runtime.errors import PetroError
+from petro_pipeline.sources.quality.check import check
+from petro_pipeline.study.quarters import Quarter
+from petro_pipeline.study.study_file import load_study
 
 ROOT = Path(__file__).parent.parent
 SHARED = ROOT.parent / "shared"

@@ -9,9 +9,9 @@ import tomllib
 import pytest
 
 from petro_pipeline.lake.query import query
-from petro_pipeline.reference import PAGES
-from petro_pipeline.study import parse_study
+from petro_pipeline.study.study_file import parse_study
 from petro_pipeline_tests.support import BIN, BRIEF, ROOT
+from scripts.write_reference_pages import PAGES
 
 MANUAL = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 

@@ -7,10 +7,10 @@ from safetensors.torch import load_file
 
 from petro_pipeline.evaluation.cross_validation import features_of
 from petro_pipeline.models.contract import Setup
-from petro_pipeline.models.encoder_files import find_encoder
+from petro_pipeline.models.encoder.files import find_encoder
 from petro_pipeline.models.registry import PAPERS_MODELS
-from petro_pipeline.quarters import Quarter
-from petro_pipeline.study import parse_study
+from petro_pipeline.study.quarters import Quarter
+from petro_pipeline.study.study_file import parse_study
 from petro_pipeline_tests.support import SHARED, Project, needs_shared
 
 pytestmark = needs_shared

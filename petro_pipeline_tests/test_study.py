@@ -1,8 +1,8 @@
 import pytest
 
-from petro_pipeline.errors import PetroError
-from petro_pipeline.quarters import Quarter
-from petro_pipeline.study import load_study, parse_study
+from petro_pipeline.runtime.errors import PetroError
+from petro_pipeline.study.quarters import Quarter
+from petro_pipeline.study.study_file import load_study, parse_study
 
 BASE = {"name": "x", "timezone": "UTC"}
 

@@ -9,8 +9,8 @@ from contextlib import ExitStack, contextmanager
 import pytest
 from distributed import Client
 
-from petro_pipeline.errors import PetroError
-from petro_pipeline.workers import Cluster
+from petro_pipeline.runtime.errors import PetroError
+from petro_pipeline.runtime.workers import Cluster
 from petro_pipeline_tests.support import BIN, Project, free_port, same_tables
 
 pytestmark = pytest.mark.slow

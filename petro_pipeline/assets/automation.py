@@ -8,16 +8,16 @@ from zoneinfo import ZoneInfo
 
 import dagster as dg
 
-from petro_pipeline import disk
 from petro_pipeline.assets import STEPS
 from petro_pipeline.assets.recipe import Recipes
 from petro_pipeline.assets.wiring import configured_lake, configured_study
-from petro_pipeline.errors import PetroError
 from petro_pipeline.lake.store import Store
 from petro_pipeline.lake.version import DamagedFile
-from petro_pipeline.quarters import Quarter
-from petro_pipeline.sources import files
-from petro_pipeline.study import Study
+from petro_pipeline.runtime import disk
+from petro_pipeline.runtime.errors import PetroError
+from petro_pipeline.study import files
+from petro_pipeline.study.quarters import Quarter
+from petro_pipeline.study.study_file import Study
 
 JOB = dg.define_asset_job("quarterly", description="The whole graph for one quarter")
 SOURCE_STEPS = [step for step in STEPS.values() if step.source]
@@ -74,7 +74,7 @@ def _has_news(recipes: Recipes, store: Store, quarter: Quarter) -> bool:
 @dg.sensor(job=JOB, minimum_interval_seconds=60, default_status=dg.DefaultSensorStatus.RUNNING)
 def new_files_sensor(context: dg.SensorEvaluationContext) -> Iterator[dg.RunRequest | dg.SkipReason]:
     """Runs each ended quarter whose files have arrived or changed, once they have stopped changing."""
-    from petro_pipeline.sources.coverage import covered_quarters
+    from petro_pipeline.sources.quality.coverage import covered_quarters
 
     study = configured_study()
     if study.simulation:

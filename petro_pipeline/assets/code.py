@@ -9,8 +9,8 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from petro_pipeline import disk
 from petro_pipeline.assets.step import Step
+from petro_pipeline.runtime import disk
 
 PACKAGE = Path(__file__).parent.parent
 DATA_SUFFIXES = (".sql", ".html", ".css", ".js")

@@ -4,13 +4,13 @@ import os
 from pathlib import Path
 from typing import Any
 
-from petro_pipeline import disk, progress
-from petro_pipeline.errors import PetroError
 from petro_pipeline.lake.store import Store
 from petro_pipeline.lake.version import Version
-from petro_pipeline.source_settings import listed
-from petro_pipeline.sources import files
-from petro_pipeline.study import DEMAND_SOURCES, Study
+from petro_pipeline.runtime import disk, progress
+from petro_pipeline.runtime.errors import PetroError
+from petro_pipeline.study import files
+from petro_pipeline.study.source_settings import listed
+from petro_pipeline.study.study_file import DEMAND_SOURCES, Study
 
 SAME_STATION_DEGREES = 0.5
 

@@ -16,7 +16,7 @@ STEPS = Stage("labels")
 @STEPS.step("labels", "seed", early=True)
 def cluster_diagnostics(task: Task, station_days: Version) -> Rows:
     from petro_pipeline.labels.classes import diagnose
-    from petro_pipeline.labels.space import records_of
+    from petro_pipeline.labels.standardizing import records_of
 
     return diagnose(records_of(station_days.frame()), task.study.labels, task.study.seed)
 
@@ -24,7 +24,7 @@ def cluster_diagnostics(task: Task, station_days: Version) -> Rows:
 @STEPS.step("labels", "seed", early=True)
 def station_clusters(task: Task, station_days: Version, cluster_diagnostics: Version, stations: Version) -> Rows:
     from petro_pipeline.labels.classes import fit_classes, summarize
-    from petro_pipeline.labels.space import records_of
+    from petro_pipeline.labels.standardizing import records_of
 
     records, settings = records_of(station_days.frame()), task.study.labels
     k = int(cluster_diagnostics.frame().query("best")["k"].item()) if settings.k == "auto" else settings.k
@@ -36,7 +36,7 @@ def station_clusters(task: Task, station_days: Version, cluster_diagnostics: Ver
 @STEPS.step(early=True)
 def station_labels(task: Task, station_days: Version, station_clusters: Version) -> Rows:
     from petro_pipeline.labels.classes import Classes
-    from petro_pipeline.labels.space import records_of
+    from petro_pipeline.labels.standardizing import records_of
 
     records = records_of(station_days.frame())
     return records.assign(**{"class": Classes.load(station_clusters.folder).assign(records)})
@@ -46,7 +46,7 @@ def station_labels(task: Task, station_days: Version, station_clusters: Version)
 def station_moves(task: Task, station_days: Version, station_clusters: Version) -> Rows:
     from petro_pipeline.labels.classes import Classes
     from petro_pipeline.labels.moves import station_moves
-    from petro_pipeline.labels.space import records_of
+    from petro_pipeline.labels.standardizing import records_of
 
     if not task.previous:
         return None
@@ -61,7 +61,7 @@ def station_moves(task: Task, station_days: Version, station_clusters: Version) 
 def class_drift(task: Task, station_days: Version, station_clusters: Version) -> Rows:
     from petro_pipeline.labels.classes import Classes
     from petro_pipeline.labels.moves import class_drift
-    from petro_pipeline.labels.space import records_of
+    from petro_pipeline.labels.standardizing import records_of
 
     if not (before := task.previous.get("station_clusters")):
         return None
@@ -71,7 +71,7 @@ def class_drift(task: Task, station_days: Version, station_clusters: Version) ->
 
 @STEPS.step()
 def prompts(task: Task, cell_days: Version) -> Rows:
-    from petro_pipeline.features.supplied import base_features
+    from petro_pipeline.features.base_features import base_features
     from petro_pipeline.prompts.table import prompt_rows
 
     return prompt_rows(cell_days.path, base_features(cell_days.path, task.scratch))

@@ -11,12 +11,12 @@ from pathlib import Path
 import dagster as dg
 import filelock
 
-from petro_pipeline import disk, machine, progress
 from petro_pipeline.assets.run import Run
 from petro_pipeline.assets.wiring import ASSETS, lake_io_manager
-from petro_pipeline.errors import PetroError
 from petro_pipeline.lake.store import Store
-from petro_pipeline.study import Study
+from petro_pipeline.runtime import disk, machine, progress
+from petro_pipeline.runtime.errors import PetroError
+from petro_pipeline.study.study_file import Study
 
 COMMAND_LINE = {"petro/launched_by": "petro run"}
 PATTERN_MARKS = re.compile(r"[*?\[%]")

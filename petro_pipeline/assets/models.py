@@ -29,7 +29,7 @@ def setup_of(name: str, task: Task, records: Version) -> Setup:
 @STEPS.step("evaluation", "seed", gathers=("stations", "station_days", "station_labels", "cell_days"), early=True)
 def records(task: Task, **inputs: Version) -> Rows:
     from petro_pipeline.evaluation.records import join_records, with_folds
-    from petro_pipeline.features.supplied import base_features
+    from petro_pipeline.features.base_features import base_features
 
     tables = {name: version.path for name, version in inputs.items()}
     joined = join_records(tables, base_features(tables["cell_days"], task.scratch), task.scratch)

@@ -3,9 +3,9 @@
 from collections.abc import Collection
 
 from petro_pipeline.lake.version import Version
-from petro_pipeline.models.encoder_files import EncoderFiles
-from petro_pipeline.siting.costs import require_costs
-from petro_pipeline.study import Study
+from petro_pipeline.models.encoder.files import EncoderFiles
+from petro_pipeline.planning.costs import require_costs
+from petro_pipeline.study.study_file import Study
 
 READ_WHOLE_PROMPTS = {"model_roberta"}
 READ_AS_THE_STUDY_SAYS = {"model_petroberta", "rating_model", "holdout", "ablation", "variants"}
@@ -20,7 +20,7 @@ def _refuse_long_prompts(records: Version, encoder: EncoderFiles) -> None:
     prompts = sorted(set(PromptWriter.fit(rows, features_of(rows)).prompts(rows)), key=len)[-LONGEST_PROMPTS:]
     # No token is shorter than a byte, so most studies need not load the tokenizer.
     if len(prompts[-1].encode()) + 2 > encoder.most_tokens:
-        from petro_pipeline.models.encoder import tokenize
+        from petro_pipeline.models.encoder.network import tokenize
 
         tokenize(encoder, prompts)
 

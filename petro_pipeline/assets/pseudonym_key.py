@@ -7,12 +7,12 @@ from contextlib import suppress
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from petro_pipeline import progress
 from petro_pipeline.assets.recipe import PSEUDONYMIZED
-from petro_pipeline.errors import PetroError
 from petro_pipeline.lake.store import Store, slot
 from petro_pipeline.lake.version import Version
-from petro_pipeline.sources import pseudonyms
+from petro_pipeline.runtime import progress
+from petro_pipeline.runtime.errors import PetroError
+from petro_pipeline.sources.values import pseudonyms
 
 
 def _pseudonyms_in(version: Version | None) -> Iterator[str]:

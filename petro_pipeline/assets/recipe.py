@@ -9,15 +9,15 @@ from typing import Any
 from pydantic import BaseModel
 from pydantic_core import to_jsonable_python
 
-from petro_pipeline import disk
 from petro_pipeline.assets.code import code_of
 from petro_pipeline.assets.step import Step
-from petro_pipeline.errors import PetroError
-from petro_pipeline.quarters import Quarter
+from petro_pipeline.runtime import disk
+from petro_pipeline.runtime.errors import PetroError
 from petro_pipeline.simulation import files as simulated
-from petro_pipeline.source_settings import MEASURES, Meters
-from petro_pipeline.sources import files
-from petro_pipeline.study import Study
+from petro_pipeline.study import files
+from petro_pipeline.study.quarters import Quarter
+from petro_pipeline.study.source_settings import MEASURES, Meters
+from petro_pipeline.study.study_file import Study
 
 PSEUDONYMIZED = ("sessions", "traces")
 
@@ -83,7 +83,7 @@ class Recipes:
         else:
             return None
         if section in PSEUDONYMIZED:
-            from petro_pipeline.sources.pseudonyms import signed
+            from petro_pipeline.sources.values.pseudonyms import signed
 
             # Pseudonyms made under different keys do not match, so a new key reads both again.
             return signed(disk.digest(content))

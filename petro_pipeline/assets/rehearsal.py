@@ -7,11 +7,11 @@ import pyarrow.parquet as pq
 
 from petro_pipeline.assets import STEPS
 from petro_pipeline.assets.run import Run, needed_for
-from petro_pipeline.errors import PetroError
-from petro_pipeline.siting.costs import require_costs
-from petro_pipeline.sources.check import Checked
-from petro_pipeline.sources.coverage import covered_quarters
-from petro_pipeline.study import DEMAND_SOURCES, Study
+from petro_pipeline.planning.costs import require_costs
+from petro_pipeline.runtime.errors import PetroError
+from petro_pipeline.sources.quality.check import Checked
+from petro_pipeline.sources.quality.coverage import covered_quarters
+from petro_pipeline.study.study_file import DEMAND_SOURCES, Study
 
 FEWEST_FOLDS = 3
 

@@ -8,21 +8,21 @@ from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
-from petro_pipeline import disk, progress
 from petro_pipeline.assets import STEPS, identity
 from petro_pipeline.assets.code import library_versions
 from petro_pipeline.assets.preflight import preflight
 from petro_pipeline.assets.recipe import Recipes, only
 from petro_pipeline.assets.step import Step, Task
-from petro_pipeline.errors import PetroError
 from petro_pipeline.lake.store import Store, slot
 from petro_pipeline.lake.version import DATA, DamagedFile, Version, version_id
-from petro_pipeline.models.encoder_files import EncoderFiles, find_encoder
-from petro_pipeline.quarters import Quarter
+from petro_pipeline.models.encoder.files import EncoderFiles, find_encoder
+from petro_pipeline.runtime import disk, progress
+from petro_pipeline.runtime.errors import PetroError
+from petro_pipeline.runtime.workers import Cluster, Workers
 from petro_pipeline.simulation import files as simulated
-from petro_pipeline.sources.files import NoFiles
-from petro_pipeline.study import DEMAND_SOURCES, Study
-from petro_pipeline.workers import Cluster, Workers
+from petro_pipeline.study.files import NoFiles
+from petro_pipeline.study.quarters import Quarter
+from petro_pipeline.study.study_file import DEMAND_SOURCES, Study
 
 OWN_PARTS = {
     "settings": "a setting changed",

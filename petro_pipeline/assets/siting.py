@@ -68,7 +68,7 @@ def demand_parts(task: Task, holdout: Version) -> Rows:
 
 @STEPS.step("seed", "simulated")
 def verdict(task: Task, holdout: Version, station_days: Version, open_stations: Version) -> Rows:
-    from petro_pipeline.features.supplied import demand_unit
+    from petro_pipeline.features.demand import demand_unit
     from petro_pipeline.siting.sites import not_learned_from
     from petro_pipeline.siting.verdict import judge
 
@@ -90,7 +90,7 @@ def candidate_scores(task: Task, candidates: Version, **inputs: Version) -> Rows
 
 @STEPS.step("portfolio", gathers=("site_scores", "candidate_scores", "candidates", "open_stations"))
 def portfolio(task: Task, verdict: Version, **inputs: Version) -> Rows:
-    from petro_pipeline.siting.portfolio import plan
+    from petro_pipeline.planning.portfolio import plan
 
     tables = {name: version.frame() for name, version in inputs.items()}
     return plan(verdict.frame()["skill"].item(), task.study.portfolio, **tables)
@@ -98,7 +98,7 @@ def portfolio(task: Task, verdict: Version, **inputs: Version) -> Rows:
 
 @STEPS.step(previous=("site_scores", "station_days"), as_reported="site_scores")
 def backtest(task: Task, station_moves: Version, stations: Version, station_days: Version) -> Rows:
-    from petro_pipeline.features.supplied import demand_column, mean_demand
+    from petro_pipeline.features.demand import demand_column, mean_demand
     from petro_pipeline.siting.backtest import backtest
 
     if not (rated := task.previous.get("site_scores")):

@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING
 
 from petro_pipeline.assets.step import Stage, Task
 from petro_pipeline.lake.version import Version
-from petro_pipeline.study import SOURCES
+from petro_pipeline.study.study_file import SOURCES
 
 if TYPE_CHECKING:
     from petro_pipeline.lake.writing import Rows
-    from petro_pipeline.sources.intake import Intake
+    from petro_pipeline.sources.reading.intake import Intake
 
 STEPS = Stage("sources", early=True)
 READING = ("timezone", "limits")
@@ -18,7 +18,7 @@ ACCOUNTED = tuple(name for name in SOURCES if name != "exclusions")
 
 
 def _intake(task: Task) -> Intake:
-    from petro_pipeline.sources.intake import Intake
+    from petro_pipeline.sources.reading.intake import Intake
 
     return Intake(task.study, task.quarter, task.folder, task.scratch, task.workers)
 
@@ -95,8 +95,8 @@ def exclusions(task: Task) -> Rows:
 
 @STEPS.step(gathers=(*SOURCES, "boundary"))
 def ledger(task: Task, **sources: Version) -> Rows:
-    from petro_pipeline.sources.intake import LEDGER, gathered
-    from petro_pipeline.sources.overlap import refuse_if_apart
+    from petro_pipeline.sources.quality.same_place import refuse_if_apart
+    from petro_pipeline.sources.reading.intake import LEDGER, gathered
 
     refuse_if_apart({name: version.path for name, version in sources.items()})
     return gathered([version.folder for version in sources.values()], LEDGER)
@@ -104,13 +104,13 @@ def ledger(task: Task, **sources: Version) -> Rows:
 
 @STEPS.step(gathers=ACCOUNTED)
 def set_aside(task: Task, **sources: Version) -> Rows:
-    from petro_pipeline.sources.intake import SET_ASIDE, gathered
+    from petro_pipeline.sources.reading.intake import SET_ASIDE, gathered
 
     return gathered([version.folder for version in sources.values()], SET_ASIDE)
 
 
 @STEPS.step("timezone", gathers=(*ACCOUNTED, "boundary"), after=("ledger",), early=False)
 def findings(task: Task, **sources: Version) -> Rows:
-    from petro_pipeline.sources.findings import inspect
+    from petro_pipeline.sources.quality.findings import inspect
 
     return inspect({name: version.path for name, version in sources.items()}, task.study.timezone, task.scratch)

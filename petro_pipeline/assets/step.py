@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Any
 from petro_pipeline.lake.schema import Table
 from petro_pipeline.lake.tables import TABLES
 from petro_pipeline.lake.version import Version
-from petro_pipeline.models.encoder_files import EncoderFiles
-from petro_pipeline.quarters import Quarter
-from petro_pipeline.study import Study
-from petro_pipeline.workers import Workers
+from petro_pipeline.models.encoder.files import EncoderFiles
+from petro_pipeline.runtime.workers import Workers
+from petro_pipeline.study.quarters import Quarter
+from petro_pipeline.study.study_file import Study
 
 if TYPE_CHECKING:
     from petro_pipeline.lake.writing import Rows

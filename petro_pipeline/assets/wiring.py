@@ -9,16 +9,16 @@ from typing import Any
 
 import dagster as dg
 
-from petro_pipeline import progress
 from petro_pipeline.assets import STEPS
 from petro_pipeline.assets.metadata import column_schema, describe
 from petro_pipeline.assets.run import Run, explaining_a_full_disk
 from petro_pipeline.assets.step import Step
-from petro_pipeline.errors import PetroError
 from petro_pipeline.lake.schema import CHECKS
 from petro_pipeline.lake.version import Version
-from petro_pipeline.quarters import Quarter, known_quarters
-from petro_pipeline.study import Study, load_study
+from petro_pipeline.runtime import progress
+from petro_pipeline.runtime.errors import PetroError
+from petro_pipeline.study.quarters import Quarter, known_quarters
+from petro_pipeline.study.study_file import Study, load_study
 
 QUARTERS = dg.StaticPartitionsDefinition([str(quarter) for quarter in known_quarters()])
 DRIFT_CHECK = "classes_keep_their_meaning"

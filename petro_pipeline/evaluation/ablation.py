@@ -10,7 +10,7 @@ import pandas as pd
 from petro_pipeline.evaluation.cross_validation import cross_validate
 from petro_pipeline.evaluation.metrics import model_scores
 from petro_pipeline.models.contract import Setup
-from petro_pipeline.workers import Workers
+from petro_pipeline.runtime.workers import Workers
 
 VARIANTS = {
     "numbers_only": {"inputs": "numbers"},

@@ -8,8 +8,8 @@ from pathlib import Path
 import pandas as pd
 
 from petro_pipeline.models.contract import Setup
-from petro_pipeline.models.fitting import Fit, run_fits
-from petro_pipeline.workers import Workers
+from petro_pipeline.models.training.fitting import Fit, run_fits
+from petro_pipeline.runtime.workers import Workers
 
 PROTOCOLS = ("shuffled", "new_sites")
 NOT_FEATURES = ["quarter", "station_id", "cell_id", "day", "lon", "lat", "class", "compared", *PROTOCOLS]

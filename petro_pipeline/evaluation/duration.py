@@ -3,7 +3,7 @@
 import time
 
 from petro_pipeline.models.registry import MODELS
-from petro_pipeline.study import Study
+from petro_pipeline.study.study_file import Study
 
 TOKENS_A_CLAUSE = 9
 ENCODER_LAYER_FLOPS = 14e6
@@ -15,7 +15,7 @@ SMALL_STEP_SECONDS = 0.004
 def _flops_a_second() -> float:
     import torch
 
-    from petro_pipeline.models import hardware
+    from petro_pipeline.models.training import hardware
 
     values, weights = (torch.ones(rows, 768, device=hardware.device()) for rows in (1024, 3072))
     best = float("inf")

@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 from sklearn.model_selection import GroupKFold, KFold, StratifiedGroupKFold, StratifiedKFold
 
-from petro_pipeline.errors import PetroError
 from petro_pipeline.lake.database import connect, run_script
-from petro_pipeline.settings import Evaluation
+from petro_pipeline.runtime.errors import PetroError
+from petro_pipeline.study.settings import Evaluation
 
 
 def _folds(stratified: Any, plain: Any, rows: pd.DataFrame, groups: pd.Series | None) -> np.ndarray:

@@ -9,16 +9,16 @@ from pathlib import Path
 
 import pandas as pd
 
-from petro_pipeline import disk
-from petro_pipeline.errors import PetroError
 from petro_pipeline.evaluation.cross_validation import cross_validate, features_of
 from petro_pipeline.evaluation.metrics import model_scores
 from petro_pipeline.models.contract import Setup
-from petro_pipeline.models.encoder_files import find_encoder
+from petro_pipeline.models.encoder.files import find_encoder
 from petro_pipeline.models.registry import MODELS
-from petro_pipeline.settings import PRESETS
-from petro_pipeline.study import Study, load_study, parse_study
-from petro_pipeline.workers import Workers
+from petro_pipeline.runtime import disk
+from petro_pipeline.runtime.errors import PetroError
+from petro_pipeline.runtime.workers import Workers
+from petro_pipeline.study.settings import PRESETS
+from petro_pipeline.study.study_file import Study, load_study, parse_study
 
 
 def train_from_records(path: Path, out: Path, study: Study, names: list[str]) -> pd.DataFrame:

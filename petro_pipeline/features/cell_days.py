@@ -11,9 +11,9 @@ from petro_pipeline.features.layers import layer_values
 from petro_pipeline.features.traffic import count_traffic
 from petro_pipeline.geo.grid import Grid
 from petro_pipeline.lake.database import BATCH_ROWS, connect, pattern, run_script
-from petro_pipeline.quarters import Quarter
-from petro_pipeline.study import Study
-from petro_pipeline.workers import Workers
+from petro_pipeline.runtime.workers import Workers
+from petro_pipeline.study.quarters import Quarter
+from petro_pipeline.study.study_file import Study
 
 NO_COUNTS = pa.schema(dict.fromkeys(("grid_row", "grid_col", "day_number", "vehicles", "low_battery"), pa.int32()))
 

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from petro_pipeline.quarters import Quarter
+from petro_pipeline.study.quarters import Quarter
 
 SLOT_SECONDS = 900
 

@@ -8,7 +8,7 @@ import shapely
 
 from petro_pipeline.geo.distance import nearest
 from petro_pipeline.geo.grid import Grid
-from petro_pipeline.source_settings import Layer
+from petro_pipeline.study.source_settings import Layer
 
 
 def _from_polygons(polygons: pd.DataFrame, squares: np.ndarray, rule: str) -> pd.Series:

@@ -5,8 +5,8 @@ from pathlib import Path
 import pandas as pd
 import pyarrow.parquet as pq
 
-from petro_pipeline.quarters import Quarter
-from petro_pipeline.sources.byproducts import ACTIVITY
+from petro_pipeline.lake.side_files import ACTIVITY
+from petro_pipeline.study.quarters import Quarter
 
 
 def open_stations(quarter: Quarter, stations: pd.DataFrame, daily: list[Path], totals: pd.DataFrame) -> pd.DataFrame:

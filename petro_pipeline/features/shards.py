@@ -9,8 +9,8 @@ from typing import Any
 import duckdb
 import pyarrow.parquet as pq
 
-from petro_pipeline import machine
 from petro_pipeline.lake.database import connect, literal, parquet, run_script
+from petro_pipeline.runtime import machine
 
 SHARD_FIXES = 1_500_000
 

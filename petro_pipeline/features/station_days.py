@@ -4,11 +4,11 @@ from pathlib import Path
 
 import pandas as pd
 
-from petro_pipeline.errors import PetroError
 from petro_pipeline.features.clock import clock
 from petro_pipeline.lake.database import connect, parquet, run_script
-from petro_pipeline.quarters import Quarter
-from petro_pipeline.sources.byproducts import ACTIVITY, CARRIED
+from petro_pipeline.lake.side_files import ACTIVITY, CARRIED
+from petro_pipeline.runtime.errors import PetroError
+from petro_pipeline.study.quarters import Quarter
 
 HERE = Path(__file__).parent
 DAILY = {"sessions": "session_days.sql", "meters": "meter_days.sql"}

@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from petro_pipeline import disk
 from petro_pipeline.features.shards import Shard, shards_of
 from petro_pipeline.geo.grid import Grid
 from petro_pipeline.lake.database import run_script
-from petro_pipeline.workers import Workers
+from petro_pipeline.runtime import disk
+from petro_pipeline.runtime.workers import Workers
 
 
 def _count(shard: Shard, visits: Path, height: float, bands: pa.Table, clock: pa.Table) -> Path:

@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from petro_pipeline.features.shards import Shard, shards_of
 from petro_pipeline.lake.database import connect, run_script
-from petro_pipeline.workers import Workers
+from petro_pipeline.runtime.workers import Workers
 
 MOSTLY_SHARED = """
     SELECT 2 * count(*) FILTER (vehicle_id IN (SELECT vehicle_id FROM sessions)) >= count(*)

@@ -8,9 +8,9 @@ import shapely
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
-from petro_pipeline.errors import PetroError
 from petro_pipeline.geo.distance import in_space
 from petro_pipeline.geo.grid import METRES_PER_DEGREE, Grid
+from petro_pipeline.runtime.errors import PetroError
 
 MAX_CELLS = 500_000
 SAME_AREA_M = 25_000

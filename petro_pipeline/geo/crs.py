@@ -6,7 +6,7 @@ from functools import cache
 import numpy as np
 import pyproj
 
-from petro_pipeline.errors import PetroError
+from petro_pipeline.runtime.errors import PetroError
 
 Pair = tuple[np.ndarray, np.ndarray]
 Conversion = Callable[[np.ndarray, np.ndarray], Pair]

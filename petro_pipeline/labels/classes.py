@@ -13,11 +13,11 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import davies_bouldin_score, silhouette_score
 from threadpoolctl import threadpool_limits
 
-from petro_pipeline import disk
-from petro_pipeline.errors import PetroError
-from petro_pipeline.features.supplied import demand_column
-from petro_pipeline.labels.space import WORDS, Space
-from petro_pipeline.settings import Labels
+from petro_pipeline.features.demand import demand_column
+from petro_pipeline.labels.standardizing import WORDS, Space
+from petro_pipeline.runtime import disk
+from petro_pipeline.runtime.errors import PetroError
+from petro_pipeline.study.settings import Labels
 
 CLASSES = "classes.json"
 SILHOUETTE_SAMPLE = 3000

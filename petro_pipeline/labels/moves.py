@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from petro_pipeline.features.supplied import demand_column, mean_demand
+from petro_pipeline.features.demand import demand_column, mean_demand
 from petro_pipeline.labels.classes import Classes
 
 DRIFT_SHARE = 0.2

@@ -15,11 +15,11 @@ import duckdb
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from petro_pipeline import disk, progress
 from petro_pipeline.lake.database import OFFLINE, literal, pattern
 from petro_pipeline.lake.schema import Table
 from petro_pipeline.lake.store import Store, slot
 from petro_pipeline.lake.version import DATA
+from petro_pipeline.runtime import disk, progress
 
 CATALOG = "petro.duckdb"
 VERSIONS = pa.schema(

@@ -8,7 +8,7 @@ from typing import Any
 
 import duckdb
 
-from petro_pipeline import machine
+from petro_pipeline.runtime import machine
 
 OFFLINE: dict[str, Any] = {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
 MOST_MEMORY = 2 * 2**30

@@ -2,10 +2,10 @@
 
 from collections import defaultdict
 
-from petro_pipeline import disk, progress
 from petro_pipeline.lake import catalog
 from petro_pipeline.lake.store import Store
 from petro_pipeline.lake.version import Version
+from petro_pipeline.runtime import disk, progress
 
 
 def prunable(store: Store, keep: int) -> list[Version]:

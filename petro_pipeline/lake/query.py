@@ -8,11 +8,11 @@ from pathlib import Path
 import duckdb
 import filelock
 
-from petro_pipeline import progress
-from petro_pipeline.errors import PetroError
 from petro_pipeline.lake import catalog
 from petro_pipeline.lake.database import OFFLINE, literal
 from petro_pipeline.lake.store import Store
+from petro_pipeline.runtime import progress
+from petro_pipeline.runtime.errors import PetroError
 
 
 def find_store(lake: Path, name: str | None) -> Store:

@@ -14,9 +14,9 @@ from typing import Any
 
 import filelock
 
-from petro_pipeline import disk, progress
-from petro_pipeline.errors import PetroError
 from petro_pipeline.lake.version import DATA, DamagedFile, Version
+from petro_pipeline.runtime import disk, progress
+from petro_pipeline.runtime.errors import PetroError
 
 FORMAT = 1
 PAGES = {"report": "report.html", "study_report": "study.html"}

@@ -5,8 +5,8 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from petro_pipeline import disk
-from petro_pipeline.errors import PetroError
+from petro_pipeline.runtime import disk
+from petro_pipeline.runtime.errors import PetroError
 
 if TYPE_CHECKING:
     import pandas as pd

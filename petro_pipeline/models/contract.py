@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
+from importlib import import_module
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -10,10 +11,10 @@ import numpy as np
 import pandas as pd
 import safetensors.numpy
 
-from petro_pipeline import disk
-from petro_pipeline.models.encoder_files import EncoderFiles
-from petro_pipeline.models.registry import MODELS, model_class
-from petro_pipeline.study import Study
+from petro_pipeline.models.encoder.files import EncoderFiles
+from petro_pipeline.models.registry import MODELS
+from petro_pipeline.runtime import disk
+from petro_pipeline.study.study_file import Study
 
 WEIGHTS, CARD = "weights.safetensors", "card.json"
 
@@ -37,7 +38,8 @@ class Setup:
         return bool(getattr(self.settings, "train_layers", 0)) and getattr(self.settings, "inputs", "") != "numbers"
 
     def build(self) -> "Model":
-        return model_class(self.name)(self)
+        entry = MODELS[self.name]
+        return getattr(import_module(entry.module), entry.kind)(self)
 
 
 @dataclass

@@ -1,10 +1,6 @@
 """Every model, by name. Nothing here imports torch: a model's file is loaded when it is first used."""
 
-import importlib
-from typing import TYPE_CHECKING, NamedTuple
-
-if TYPE_CHECKING:
-    from petro_pipeline.models.contract import Model
+from typing import NamedTuple
 
 
 class Entry(NamedTuple):
@@ -15,7 +11,7 @@ class Entry(NamedTuple):
 
     @property
     def module(self) -> str:
-        return f"petro_pipeline.models.{self.file}"
+        return f"petro_pipeline.models.architectures.{self.file}"
 
     @property
     def needs_encoder(self) -> bool:
@@ -39,7 +35,3 @@ MODELS = {
 }
 PLANNERS_MODELS = [name for name, entry in MODELS.items() if entry.section in (None, "petroberta")]
 PAPERS_MODELS = [name for name, entry in MODELS.items() if entry.section]
-
-
-def model_class(name: str) -> "type[Model]":
-    return getattr(importlib.import_module(MODELS[name].module), MODELS[name].kind)

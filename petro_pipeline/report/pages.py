@@ -8,7 +8,7 @@ from typing import Any
 import jinja2
 import pandas as pd
 
-from petro_pipeline.study import Study
+from petro_pipeline.study.study_file import Study
 
 
 def _number(value: Any) -> str:

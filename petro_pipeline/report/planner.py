@@ -6,18 +6,18 @@ import pandas as pd
 import shapely
 
 from petro_pipeline.evaluation.metrics import model_scores
-from petro_pipeline.features.supplied import mean_demand
+from petro_pipeline.features.demand import mean_demand
 from petro_pipeline.geo.grid import Grid
-from petro_pipeline.labels.space import left_out, records_of
+from petro_pipeline.labels.standardizing import left_out, records_of
+from petro_pipeline.lake.side_files import LANDMARKS
 from petro_pipeline.lake.version import Version
-from petro_pipeline.quarters import Quarter
 from petro_pipeline.report import figures, sentences
 from petro_pipeline.report.drawing import CLASS_COLOURS, Gallery
 from petro_pipeline.report.exports import write_csv, write_geojson
 from petro_pipeline.report.map_data import map_data
 from petro_pipeline.report.pages import files_in, leaflet, render, settings_used
-from petro_pipeline.sources.byproducts import LANDMARKS
-from petro_pipeline.study import Study
+from petro_pipeline.study.quarters import Quarter
+from petro_pipeline.study.study_file import Study
 
 SHORTLIST = 25
 MOST_CANDIDATES = 500

@@ -7,16 +7,16 @@ import pyarrow.parquet as pq
 
 from petro_pipeline.evaluation.cross_validation import features_of
 from petro_pipeline.labels.classes import Classes
-from petro_pipeline.labels.space import left_out, records_of
+from petro_pipeline.labels.standardizing import left_out, records_of
 from petro_pipeline.lake.version import Version
-from petro_pipeline.models.encoder_files import EncoderFiles
+from petro_pipeline.models.encoder.files import EncoderFiles
 from petro_pipeline.models.registry import PAPERS_MODELS
 from petro_pipeline.prompts.writer import PromptWriter
-from petro_pipeline.quarters import Quarter
 from petro_pipeline.report import figures, sentences
 from petro_pipeline.report.drawing import PROTOCOLS, Gallery
 from petro_pipeline.report.pages import files_in, render, settings_used
-from petro_pipeline.study import Study
+from petro_pipeline.study.quarters import Quarter
+from petro_pipeline.study.study_file import Study
 
 EXPORTED = (
     "cluster_diagnostics",

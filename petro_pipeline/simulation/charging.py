@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 from scipy.spatial.distance import cdist
 
-from petro_pipeline.quarters import Quarter
 from petro_pipeline.simulation.city import City, to_km
 from petro_pipeline.simulation.driving import KWH_PER_KM, Trips, driving_seconds
+from petro_pipeline.study.quarters import Quarter
 
 REACH_KM = 1.5
 PRIVATE_APPEAL = 1.5

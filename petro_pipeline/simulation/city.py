@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from petro_pipeline.geo.grid import METRES_PER_DEGREE, Grid
-from petro_pipeline.quarters import Quarter
-from petro_pipeline.settings import Simulation
+from petro_pipeline.study.quarters import Quarter
+from petro_pipeline.study.settings import Simulation
 
 CENTRE_LON, CENTRE_LAT = 114.3, 30.6
 KM_PER_DEGREE = np.array([np.cos(np.radians(CENTRE_LAT)), 1]) * METRES_PER_DEGREE / 1000

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from petro_pipeline.quarters import Quarter
 from petro_pipeline.simulation.city import City, to_km
+from petro_pipeline.study.quarters import Quarter
 
 DEPARTURE_HOURS = (7, 11, 15, 19)
 KWH_PER_KM = 0.19

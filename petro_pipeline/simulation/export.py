@@ -7,12 +7,12 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from petro_pipeline.quarters import Quarter
-from petro_pipeline.settings import Simulation
 from petro_pipeline.simulation.charging import charge
 from petro_pipeline.simulation.city import City, to_degrees
 from petro_pipeline.simulation.driving import drive
 from petro_pipeline.simulation.tracing import trace
+from petro_pipeline.study.quarters import Quarter
+from petro_pipeline.study.settings import Simulation
 
 
 def write_quarter(settings: Simulation, quarter: Quarter, timezone: str, folder: Path) -> None:

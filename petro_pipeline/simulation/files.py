@@ -2,9 +2,10 @@
 
 from pathlib import Path
 
-from petro_pipeline import disk, machine, progress, source_settings
-from petro_pipeline.quarters import Quarter
-from petro_pipeline.study import Study
+from petro_pipeline.runtime import disk, machine, progress
+from petro_pipeline.study import source_settings
+from petro_pipeline.study.quarters import Quarter
+from petro_pipeline.study.study_file import Study
 
 FILES = {
     "stations": "stations.csv",

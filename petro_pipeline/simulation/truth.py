@@ -3,11 +3,11 @@
 import numpy as np
 import pandas as pd
 
-from petro_pipeline.quarters import Quarter
-from petro_pipeline.settings import Simulation
 from petro_pipeline.simulation.charging import PRIVATE_APPEAL, pull
 from petro_pipeline.simulation.city import TYPICAL_PORTS, TYPICAL_POWER_KW, City, to_km
 from petro_pipeline.simulation.driving import drive
+from petro_pipeline.study.quarters import Quarter
+from petro_pipeline.study.settings import Simulation
 
 
 class Truth:

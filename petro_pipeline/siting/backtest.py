@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from petro_pipeline.quarters import Quarter
+from petro_pipeline.study.quarters import Quarter
 
 RATING = ["cell_id", "rank", "class", "demand", "demand_low", "demand_high"]
 

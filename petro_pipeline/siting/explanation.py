@@ -7,7 +7,7 @@ import pandas as pd
 from sklearn.neighbors import NearestNeighbors
 
 from petro_pipeline.geo.distance import in_space, nearest
-from petro_pipeline.siting.parts import MapParts, View
+from petro_pipeline.siting.map_models import MapParts, View
 
 MOST_GROUPS = 8
 REASONS = 3

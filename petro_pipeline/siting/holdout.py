@@ -13,16 +13,16 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from petro_pipeline import disk
-from petro_pipeline.errors import PetroError
 from petro_pipeline.labels.classes import fit_classes
 from petro_pipeline.models.contract import Setup
-from petro_pipeline.models.fitting import Fit, run_fits
-from petro_pipeline.settings import Labels
+from petro_pipeline.models.training.fitting import Fit, run_fits
+from petro_pipeline.runtime import disk
+from petro_pipeline.runtime.errors import PetroError
+from petro_pipeline.runtime.workers import Workers
 from petro_pipeline.siting.blend import Blend, error_range
-from petro_pipeline.siting.parts import PARTS, MapParts
+from petro_pipeline.siting.map_models import PARTS, MapParts
 from petro_pipeline.siting.scale import DemandScale
-from petro_pipeline.workers import Workers
+from petro_pipeline.study.settings import Labels
 
 SCHEMES = {"cells": "new_sites", "districts": "district"}
 WORTH = "worth.json"

@@ -10,16 +10,16 @@ import pandas as pd
 import shapely
 from threadpoolctl import threadpool_limits
 
-from petro_pipeline import disk
 from petro_pipeline.models.contract import Model, Setup, load_model
-from petro_pipeline.models.encoder_files import EncoderFiles
-from petro_pipeline.models.fitting import Fit, run_fits
+from petro_pipeline.models.encoder.files import EncoderFiles
+from petro_pipeline.models.training.fitting import Fit, run_fits
+from petro_pipeline.runtime import disk
+from petro_pipeline.runtime.workers import Workers
 from petro_pipeline.siting.blend import error_range
 from petro_pipeline.siting.explanation import reasons, resemblance
 from petro_pipeline.siting.holdout import BLENDS, WORTH, class_worth
-from petro_pipeline.siting.parts import MapParts
+from petro_pipeline.siting.map_models import MapParts
 from petro_pipeline.siting.surroundings import Region, base_days, surroundings
-from petro_pipeline.workers import Workers
 
 PLACES_AT_ONCE = 3000
 

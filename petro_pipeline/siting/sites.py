@@ -8,9 +8,9 @@ import shapely
 from sklearn.cluster import KMeans
 from sklearn.model_selection import GroupKFold
 
-from petro_pipeline.errors import PetroError
-from petro_pipeline.features.supplied import least_days, mean_demand
+from petro_pipeline.features.demand import least_days, mean_demand
 from petro_pipeline.geo.distance import in_space
+from petro_pipeline.runtime.errors import PetroError
 from petro_pipeline.siting.surroundings import Region, surroundings
 
 

@@ -10,13 +10,13 @@ import numpy as np
 import pandas as pd
 from scipy.spatial import KDTree
 
+from petro_pipeline.features.base_features import base_features
 from petro_pipeline.features.layers import layer_values
-from petro_pipeline.features.supplied import base_features
 from petro_pipeline.geo.distance import SAME_SITE_M, in_space, nearest
 from petro_pipeline.geo.grid import Grid
 from petro_pipeline.lake.database import connect, run_script
-from petro_pipeline.sources.byproducts import LANDMARKS
-from petro_pipeline.study import Study
+from petro_pipeline.lake.side_files import LANDMARKS
+from petro_pipeline.study.study_file import Study
 
 POI_RADII_M = (250, 500, 1000, 2000)
 KIND_RADII_M = (300, 1000, 3000)

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from petro_pipeline import disk
 from petro_pipeline.evaluation.metrics import interval, resampling_weights
+from petro_pipeline.runtime import disk
 from petro_pipeline.siting.holdout import BLENDS
-from petro_pipeline.siting.parts import PARTS
+from petro_pipeline.siting.map_models import PARTS
 
 USEFUL = 0.2
 INCREDIBLE = 0.99

@@ -3,12 +3,12 @@
 import numpy as np
 import pandas as pd
 
-from petro_pipeline.errors import PetroError
-from petro_pipeline.source_settings import Layer
-from petro_pipeline.sources.intake import Intake, judge
-from petro_pipeline.sources.notes import Note
-from petro_pipeline.sources.plausibility import doubtful_codes, no_data_codes
-from petro_pipeline.sources.reader import Reader
+from petro_pipeline.runtime.errors import PetroError
+from petro_pipeline.sources.quality.notes import Note
+from petro_pipeline.sources.quality.plausibility import doubtful_codes, no_data_codes
+from petro_pipeline.sources.reading.intake import Intake, judge
+from petro_pipeline.sources.reading.reader import Reader
+from petro_pipeline.study.source_settings import Layer
 
 
 def _without_codes(intake: Intake, layer: Layer, values: pd.Series, where: str) -> pd.Series:

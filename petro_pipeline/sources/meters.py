@@ -7,17 +7,17 @@ import duckdb
 import pandas as pd
 import pyarrow as pa
 
-from petro_pipeline.errors import PetroError
 from petro_pipeline.lake.database import BATCH_ROWS, run_script
-from petro_pipeline.source_settings import Meters
-from petro_pipeline.sources import names
-from petro_pipeline.sources.byproducts import ACTIVITY
-from petro_pipeline.sources.intake import Intake
-from petro_pipeline.sources.notes import Note
-from petro_pipeline.sources.plausibility import HIGH_CODE, refuse_impossible_unit
-from petro_pipeline.sources.reader import Reader
-from petro_pipeline.sources.spooling import spooled
-from petro_pipeline.sources.wide import WideReader
+from petro_pipeline.lake.side_files import ACTIVITY
+from petro_pipeline.runtime.errors import PetroError
+from petro_pipeline.sources.formats import names
+from petro_pipeline.sources.quality.notes import Note
+from petro_pipeline.sources.quality.plausibility import HIGH_CODE, refuse_impossible_unit
+from petro_pipeline.sources.reading.intake import Intake
+from petro_pipeline.sources.reading.reader import Reader
+from petro_pipeline.sources.reading.spooling import spooled
+from petro_pipeline.sources.reading.wide import WideReader
+from petro_pipeline.study.source_settings import Meters
 
 HERE = Path(__file__).parent
 SIZES = """

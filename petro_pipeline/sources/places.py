@@ -5,11 +5,11 @@ import pandas as pd
 
 from petro_pipeline.geo.distance import in_space
 from petro_pipeline.geo.grid import Grid
-from petro_pipeline.source_settings import Source
-from petro_pipeline.sources import files
-from petro_pipeline.sources.intake import Intake, judge
-from petro_pipeline.sources.plausibility import refuse_impossible_unit, sizes_in
-from petro_pipeline.sources.reader import Reader
+from petro_pipeline.sources.quality.plausibility import refuse_impossible_unit, sizes_in
+from petro_pipeline.sources.reading.intake import Intake, judge
+from petro_pipeline.sources.reading.reader import Reader
+from petro_pipeline.study import files
+from petro_pipeline.study.source_settings import Source
 
 SAME_PLACE_M = 1000
 WITHIN_A_FILE = {

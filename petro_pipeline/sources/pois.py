@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from petro_pipeline.sources.byproducts import LANDMARKS
-from petro_pipeline.sources.files import suffix_of
-from petro_pipeline.sources.intake import Intake, judge
+from petro_pipeline.lake.side_files import LANDMARKS
+from petro_pipeline.sources.reading.intake import Intake, judge
+from petro_pipeline.study.files import suffix_of
 
 CHARGER_CATEGORY = r"(?<!device.)(?<!phone.)(?<!dis)charg(?:ing|er|e.?point)|充[电電](?!宝)|换电|\bevse\b|\birve\b"
 # A name must say more than a category, as a bar or a car dealer can be called Charger.

@@ -3,14 +3,14 @@
 import pandas as pd
 import shapely
 
-from petro_pipeline.errors import PetroError
-from petro_pipeline.source_settings import Files
-from petro_pipeline.sources import files
+from petro_pipeline.runtime.errors import PetroError
 from petro_pipeline.sources.formats import naming
-from petro_pipeline.sources.intake import Intake
-from petro_pipeline.sources.matching import refuse_several, sheets_of
-from petro_pipeline.sources.notes import Note
-from petro_pipeline.sources.positions import shapes_to_wgs84
+from petro_pipeline.sources.quality.notes import Note
+from petro_pipeline.sources.reading.intake import Intake
+from petro_pipeline.sources.reading.matching import refuse_several, sheets_of
+from petro_pipeline.sources.values.positions import shapes_to_wgs84
+from petro_pipeline.study import files
+from petro_pipeline.study.source_settings import Files
 
 
 def _read_polygons(intake: Intake, section: str, source: Files, *, only_polygons: bool) -> pd.DataFrame:

@@ -6,13 +6,13 @@ from pathlib import Path
 import pandas as pd
 import pyarrow as pa
 
-from petro_pipeline.errors import PetroError
 from petro_pipeline.lake.database import BATCH_ROWS, run_script
-from petro_pipeline.sources.byproducts import ACTIVITY, CARRIED
-from petro_pipeline.sources.intake import Intake
-from petro_pipeline.sources.notes import Note
-from petro_pipeline.sources.plausibility import refuse_impossible_unit
-from petro_pipeline.sources.spooling import spooled
+from petro_pipeline.lake.side_files import ACTIVITY, CARRIED
+from petro_pipeline.runtime.errors import PetroError
+from petro_pipeline.sources.quality.notes import Note
+from petro_pipeline.sources.quality.plausibility import refuse_impossible_unit
+from petro_pipeline.sources.reading.intake import Intake
+from petro_pipeline.sources.reading.spooling import spooled
 
 HERE = Path(__file__).parent
 HARDWARE = pa.schema({"station_id": pa.string(), "ports": pa.float64(), "power_kw": pa.float64()})

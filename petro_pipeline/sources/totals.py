@@ -3,11 +3,11 @@
 import numpy as np
 import pandas as pd
 
-from petro_pipeline.errors import PetroError
-from petro_pipeline.quarters import Quarter
-from petro_pipeline.sources.intake import Intake, judge
-from petro_pipeline.sources.plausibility import no_data_codes, refuse_impossible_unit, sizes_in
-from petro_pipeline.sources.station_ids import stations_meant
+from petro_pipeline.runtime.errors import PetroError
+from petro_pipeline.sources.quality.plausibility import no_data_codes, refuse_impossible_unit, sizes_in
+from petro_pipeline.sources.reading.intake import Intake, judge
+from petro_pipeline.sources.reading.station_ids import stations_meant
+from petro_pipeline.study.quarters import Quarter
 
 SUMS = ("energy_kwh", "charging_hours", "sessions")
 

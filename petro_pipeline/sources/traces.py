@@ -9,13 +9,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from petro_pipeline import disk
 from petro_pipeline.lake.database import BATCH_ROWS, connect
-from petro_pipeline.sources import pseudonyms
-from petro_pipeline.sources.fixes import clean
-from petro_pipeline.sources.intake import Intake
-from petro_pipeline.sources.reader import Reader
-from petro_pipeline.workers import read_ahead
+from petro_pipeline.runtime import disk
+from petro_pipeline.runtime.workers import read_ahead
+from petro_pipeline.sources.reading.intake import Intake
+from petro_pipeline.sources.reading.reader import Reader
+from petro_pipeline.sources.trace_cleaning import clean
+from petro_pipeline.sources.values import pseudonyms
 
 SHARD_BYTES = 30 * 2**20
 MOST_SHARD_BITS = 9

@@ -5,7 +5,7 @@ import pytest
 
 from petro_pipeline.assets.automation import new_files_sensor, quarterly_schedule
 from petro_pipeline.definitions import defs
-from petro_pipeline.quarters import Quarter
+from petro_pipeline.study.quarters import Quarter
 from petro_pipeline_tests.support import Q3, SMALL_CITY
 
 

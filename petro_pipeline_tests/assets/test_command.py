@@ -14,7 +14,7 @@ from petro_pipeline.assets.run import needed_for
 from petro_pipeline.definitions import defs
 from petro_pipeline.features import station_days as module
 from petro_pipeline.models.registry import MODELS, PLANNERS_MODELS
-from petro_pipeline.sources.pseudonyms import existing_key
+from petro_pipeline.sources.values.pseudonyms import existing_key
 from petro_pipeline_tests.support import snapshot
 
 

@@ -11,8 +11,8 @@ from petro_pipeline.assets import STEPS
 from petro_pipeline.assets.launch import dagster_home
 from petro_pipeline.assets.metadata import describe
 from petro_pipeline.assets.run import Run
-from petro_pipeline.errors import PetroError
 from petro_pipeline.lake.store import Store
+from petro_pipeline.runtime.errors import PetroError
 from petro_pipeline_tests.support import GRID, Q3, at
 
 HIDDEN = (114.7312, 31.1234)

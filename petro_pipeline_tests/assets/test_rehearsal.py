@@ -7,8 +7,8 @@ import pytest
 
 from petro_pipeline.assets import STEPS
 from petro_pipeline.assets.run import Run
-from petro_pipeline.errors import PetroError
-from petro_pipeline.sources.coverage import covered_quarters
+from petro_pipeline.runtime.errors import PetroError
+from petro_pipeline.sources.quality.coverage import covered_quarters
 
 BUDGET = "[portfolio]\nbudget = 1000\n"
 

@@ -10,9 +10,9 @@ from petro_pipeline.evaluation import metrics
 from petro_pipeline.evaluation.ablation import subsets
 from petro_pipeline.evaluation.records import with_folds
 from petro_pipeline.models.contract import load_model
-from petro_pipeline.models.encoder_files import find_encoder
+from petro_pipeline.models.encoder.files import find_encoder
 from petro_pipeline.models.registry import MODELS
-from petro_pipeline.settings import Evaluation
+from petro_pipeline.study.settings import Evaluation
 
 
 def records(stations=40, days=50):

@@ -4,7 +4,7 @@ import pytest
 import shapely
 
 from petro_pipeline.features.layers import layer_values
-from petro_pipeline.source_settings import Layer
+from petro_pipeline.study.source_settings import Layer
 from petro_pipeline_tests.support import GRID, at
 
 

@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from petro_pipeline.features.supplied import mean_demand
-from petro_pipeline.quarters import Quarter
+from petro_pipeline.features.demand import mean_demand
+from petro_pipeline.study.quarters import Quarter
 from petro_pipeline_tests.support import Project, at
 
 

@@ -6,10 +6,10 @@ import shapely
 from hypothesis import given
 from hypothesis import strategies as st
 
-from petro_pipeline.errors import PetroError
 from petro_pipeline.geo.area import cells_of
 from petro_pipeline.geo.crs import to_wgs84
 from petro_pipeline.geo.grid import Grid
+from petro_pipeline.runtime.errors import PetroError
 from petro_pipeline_tests.support import at
 
 GRID, GLOBE = Grid(500), pyproj.Geod(ellps="WGS84")

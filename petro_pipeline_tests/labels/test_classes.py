@@ -4,8 +4,8 @@ import pytest
 
 from petro_pipeline.labels.classes import diagnose, fit_classes, summarize
 from petro_pipeline.labels.moves import class_drift, station_moves
-from petro_pipeline.labels.space import WORDS, Space, left_out
-from petro_pipeline.settings import Labels
+from petro_pipeline.labels.standardizing import WORDS, Space, left_out
+from petro_pipeline.study.settings import Labels
 
 LEVELS = [1000, 200, 40, 8]
 

@@ -7,9 +7,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from petro_pipeline.errors import PetroError
 from petro_pipeline.lake.query import query
 from petro_pipeline.lake.store import Store
+from petro_pipeline.runtime.errors import PetroError
 from petro_pipeline_tests.support import at
 
 

@@ -9,12 +9,12 @@ from typer.testing import CliRunner
 
 from petro_pipeline.assets import STEPS, code
 from petro_pipeline.assets.run import Run
-from petro_pipeline.cli import app
-from petro_pipeline.errors import PetroError
+from petro_pipeline.cli.commands import app
 from petro_pipeline.lake import catalog
 from petro_pipeline.lake.prune import prunable, prune
 from petro_pipeline.lake.query import query
-from petro_pipeline.sources.reader import Reader
+from petro_pipeline.runtime.errors import PetroError
+from petro_pipeline.sources.reading.reader import Reader
 from petro_pipeline_tests.support import Q3, Project, at, snapshot
 
 ENERGY = "SELECT round(sum(energy_kwh)) FROM station_days"
@@ -59,9 +59,9 @@ def test_shuffled_input_rows_change_no_label(project):
     ("file", "affected"),
     [
         ("traffic.sql", {"cell_days"}),
-        ("petro_pipeline.models.dpcnn", {"model_dpcnn"}),
-        ("petro_pipeline.models.text_rnn", {"model_text_rnn", "model_text_rnn_attention"}),
-        ("petro_pipeline.siting.portfolio", {"portfolio"}),
+        ("petro_pipeline.models.architectures.dpcnn", {"model_dpcnn"}),
+        ("petro_pipeline.models.architectures.text_rnn", {"model_text_rnn", "model_text_rnn_attention"}),
+        ("petro_pipeline.planning.portfolio", {"portfolio"}),
         ("map.js", {"report"}),
         ("page.css", {"report", "study_report"}),
     ],

@@ -3,9 +3,9 @@ import pandas as pd
 import pytest
 
 from petro_pipeline.models.contract import Setup
-from petro_pipeline.models.encoder_files import find_encoder
-from petro_pipeline.settings import Encoder
-from petro_pipeline.study import parse_study
+from petro_pipeline.models.encoder.files import find_encoder
+from petro_pipeline.study.settings import Encoder
+from petro_pipeline.study.study_file import parse_study
 
 FEATURES = ["traffic_volume", "poi_count"]
 

@@ -7,11 +7,13 @@ import transformers
 from sklearn.ensemble import RandomForestClassifier
 from torch import nn
 
-from petro_pipeline.errors import PetroError
-from petro_pipeline.models import embeddings, fasttext, hardware, readers, training
-from petro_pipeline.models.layers import BiLstm
+from petro_pipeline.models.architectures import fasttext
+from petro_pipeline.models.architectures.layers import BiLstm
+from petro_pipeline.models.architectures.words import split
+from petro_pipeline.models.encoder import embeddings, readers
 from petro_pipeline.models.registry import PAPERS_MODELS
-from petro_pipeline.models.words import split
+from petro_pipeline.models.training import hardware, loop
+from petro_pipeline.runtime.errors import PetroError
 from petro_pipeline_tests.models.conftest import FEATURES, separable
 
 ROWS = separable(48, 0)
@@ -148,7 +150,7 @@ def test_merged_rows_give_the_loss_and_gradient_of_the_rows_they_stand_for(setup
     rows = ROWS.assign(**{feature: ROWS[feature] % 3 for feature in FEATURES})
     model, _ = fitted(setup_of("petroberta", epochs=1), rows)
     merged = model._examples(rows)
-    loss = training.total_loss(model.network(*merged.inputs), merged.counts)
+    loss = loop.total_loss(model.network(*merged.inputs), merged.counts)
     loss.backward()
     ours = gradient(model.network)
     model.network.zero_grad()

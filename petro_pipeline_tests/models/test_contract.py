@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from petro_pipeline.models import hardware
 from petro_pipeline.models.contract import load_model, save_model
 from petro_pipeline.models.registry import MODELS
+from petro_pipeline.models.training import hardware
 from petro_pipeline_tests.models.conftest import FEATURES, separable
 
 TUNED = {"encoder_learning_rate": 3e-3}

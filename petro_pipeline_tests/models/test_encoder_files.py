@@ -1,9 +1,9 @@
 import huggingface_hub
 import pytest
 
-from petro_pipeline.errors import PetroError
-from petro_pipeline.models.encoder_files import find_encoder
-from petro_pipeline.settings import Encoder
+from petro_pipeline.models.encoder.files import find_encoder
+from petro_pipeline.runtime.errors import PetroError
+from petro_pipeline.study.settings import Encoder
 
 FILES = ["config.json", "model.safetensors", "vocab.json", "merges.txt"]
 

@@ -1,8 +1,8 @@
 import pytest
 
-from petro_pipeline.models import fitting
-from petro_pipeline.models.fitting import Fit, run_fits
-from petro_pipeline.workers import Workers
+from petro_pipeline.models.training import fitting
+from petro_pipeline.models.training.fitting import Fit, run_fits
+from petro_pipeline.runtime.workers import Workers
 from petro_pipeline_tests.models.conftest import separable
 
 ROWS, TEST = separable(100, 0), separable(9, 1)

@@ -1,8 +1,8 @@
 from scipy.stats import spearmanr
 
-from petro_pipeline.settings import Simulation
 from petro_pipeline.simulation.export import write_quarter
 from petro_pipeline.simulation.truth import Truth
+from petro_pipeline.study.settings import Simulation
 from petro_pipeline_tests.support import Q3, Project
 
 VILLAGE = (

@@ -5,7 +5,7 @@ from scipy.stats import spearmanr
 
 from petro_pipeline.siting.blend import Blend, error_range
 from petro_pipeline.siting.explanation import reasons, resemblance
-from petro_pipeline.siting.parts import MapParts
+from petro_pipeline.siting.map_models import MapParts
 from petro_pipeline.siting.verdict import judge, rank_correlations, skill_of
 from petro_pipeline_tests.support import GRID, at
 

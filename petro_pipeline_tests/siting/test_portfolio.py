@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from petro_pipeline.errors import PetroError
-from petro_pipeline.settings import Portfolio
-from petro_pipeline.siting.portfolio import choose
+from petro_pipeline.planning.portfolio import choose
+from petro_pipeline.runtime.errors import PetroError
+from petro_pipeline.study.settings import Portfolio
 from petro_pipeline_tests.support import at
 
 FAR = pd.DataFrame([at(0, 90_000)], columns=["lon", "lat"])

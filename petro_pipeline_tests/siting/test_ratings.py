@@ -5,9 +5,9 @@ import pytest
 import shapely
 
 from petro_pipeline.models.contract import Setup
-from petro_pipeline.models.encoder_files import find_encoder
+from petro_pipeline.models.encoder.files import find_encoder
+from petro_pipeline.runtime.workers import Workers
 from petro_pipeline.siting.holdout import Evidence, hold_out
-from petro_pipeline.workers import Workers
 from petro_pipeline_tests.support import Q3, Project, at, cell
 
 

@@ -7,9 +7,9 @@ from datetime import UTC, date, datetime
 import pandas as pd
 import pytest
 
-from petro_pipeline.errors import PetroError
-from petro_pipeline.quarters import Quarter
-from petro_pipeline.sources.drafting import write_draft
+from petro_pipeline.runtime.errors import PetroError
+from petro_pipeline.study.drafting.sections import write_draft
+from petro_pipeline.study.quarters import Quarter
 from petro_pipeline_tests.support import SHARED, needs_shared
 
 pytestmark = needs_shared

@@ -3,9 +3,9 @@ from datetime import date
 
 import pytest
 
-from petro_pipeline.errors import PetroError
-from petro_pipeline.quarters import Quarter
-from petro_pipeline.sources.coverage import covered_quarters
+from petro_pipeline.runtime.errors import PetroError
+from petro_pipeline.sources.quality.coverage import covered_quarters
+from petro_pipeline.study.quarters import Quarter
 from petro_pipeline_tests.support import at
 
 GOOD = "A,2023-07-05 10:00,2023-07-05 11:00,10"

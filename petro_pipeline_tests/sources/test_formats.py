@@ -15,10 +15,10 @@ import pyogrio.raw
 import pytest
 import shapely
 
-from petro_pipeline.errors import PetroError
-from petro_pipeline.source_settings import Sessions, Stations
+from petro_pipeline.runtime.errors import PetroError
 from petro_pipeline.sources.formats import open_sheets, text, workbook
-from petro_pipeline.sources.reader import Reader
+from petro_pipeline.sources.reading.reader import Reader
+from petro_pipeline.study.source_settings import Sessions, Stations
 
 LONG_ID = "123456789012345678901234567"
 CLEAN = f"""station_id,start,end,energy_kwh,port_id

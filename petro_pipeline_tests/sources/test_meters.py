@@ -5,9 +5,9 @@ from datetime import date
 import pandas as pd
 import pytest
 
-from petro_pipeline.errors import PetroError
-from petro_pipeline.quarters import Quarter
-from petro_pipeline.sources.coverage import covered_quarters
+from petro_pipeline.runtime.errors import PetroError
+from petro_pipeline.sources.quality.coverage import covered_quarters
+from petro_pipeline.study.quarters import Quarter
 
 
 def meters(project, values, start="2023-07-10", step="h", heading="station_id,time,energy_kwh", more=""):

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from petro_pipeline.errors import PetroError
+from petro_pipeline.runtime.errors import PetroError
 
 PORTS = "station_id,start,end,energy_kwh,session_id,port_id"
 

@@ -5,7 +5,7 @@ from datetime import date
 
 import pytest
 
-from petro_pipeline.errors import PetroError
+from petro_pipeline.runtime.errors import PetroError
 
 HEADER = "station_id,start,end,energy_kwh"
 HOUR = "2023-07-05 10:00,2023-07-05 11:00"

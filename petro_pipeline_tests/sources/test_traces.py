@@ -1,7 +1,7 @@
 import pandas as pd
 import pytest
 
-from petro_pipeline.errors import PetroError
+from petro_pipeline.runtime.errors import PetroError
 from petro_pipeline_tests.support import at
 
 SESSION = "A,2023-07-05 10:00,2023-07-05 11:00,10"

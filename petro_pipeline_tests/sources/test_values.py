@@ -4,7 +4,8 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from petro_pipeline.sources import names, numbers, spans, times
+from petro_pipeline.sources.formats import names
+from petro_pipeline.sources.values import numbers, spans, times
 
 
 def never(example):

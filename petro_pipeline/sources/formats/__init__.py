@@ -14,17 +14,17 @@ from xml.etree.ElementTree import ParseError
 import pyarrow as pa
 from python_calamine import CalamineError
 
-from petro_pipeline import disk
-from petro_pipeline.errors import PetroError
-from petro_pipeline.sources.files import DELIMITED, JSON_LINES, SUFFIXES, VECTOR, inside, partitions_of, suffix_of
+from petro_pipeline.runtime import disk
+from petro_pipeline.runtime.errors import PetroError
 from petro_pipeline.sources.formats.archive import open_archive
 from petro_pipeline.sources.formats.delimited import open_delimited
 from petro_pipeline.sources.formats.json_records import open_json, open_json_lines
+from petro_pipeline.sources.formats.names import plain
 from petro_pipeline.sources.formats.parquet import open_parquet
 from petro_pipeline.sources.formats.sheet import Batch, Sheet, Unreadable
 from petro_pipeline.sources.formats.text import refuse_if_overpacked
 from petro_pipeline.sources.formats.workbook import open_workbook
-from petro_pipeline.sources.names import plain
+from petro_pipeline.study.files import DELIMITED, JSON_LINES, SUFFIXES, VECTOR, inside, partitions_of, suffix_of
 
 
 @contextmanager

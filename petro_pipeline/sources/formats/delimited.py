@@ -14,6 +14,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from petro_pipeline.sources.formats import text
+from petro_pipeline.sources.formats.names import words
 from petro_pipeline.sources.formats.sheet import (
     HEADER_WITHIN_ROWS,
     MAX_LINE_BYTES,
@@ -23,7 +24,6 @@ from petro_pipeline.sources.formats.sheet import (
     batches_of,
     find_header,
 )
-from petro_pipeline.sources.names import words
 
 DELIMITERS = ("\t", ";", ",", "|")
 NO_AMOUNT = r"\b(id|nr|no|number|code|ports?|connector)\b"

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from petro_pipeline.sources.names import plain
+from petro_pipeline.sources.formats.names import plain
 
 MAX_COLUMNS = 20_000
 MAX_LINE_BYTES = 2**20

@@ -10,10 +10,10 @@ import pyarrow as pa
 import pyogrio
 import pyogrio.raw
 
-from petro_pipeline.sources.files import companions
 from petro_pipeline.sources.formats import text
 from petro_pipeline.sources.formats.shapes import shape_columns
 from petro_pipeline.sources.formats.sheet import Sheet, Unreadable, in_memory
+from petro_pipeline.study.files import companions
 
 DEFAULT_CODE_PAGES = (0x00, 0x03, 0x57)
 """What programs write in a .dbf's header whatever its text is in."""

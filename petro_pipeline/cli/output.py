@@ -1,0 +1,72 @@
+"""Messages, tables and progress bars. Users' text is printed as text, never as markup or control codes."""
+
+import re
+import sys
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from rich import box
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
+from rich.table import Table
+from rich.text import Text
+
+from petro_pipeline.lake.store import PAGES
+from petro_pipeline.runtime import progress
+
+
+def printable(text: object) -> str:
+    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "?", str(text))
+
+
+def show(message: object = "", style: str = "") -> None:
+    Console().print(Text(printable(message), style), soft_wrap=True)
+
+
+def show_table(header: Sequence[str], rows: Iterable[Sequence[Any]], right: Iterable[int] = ()) -> None:
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
+    for n, name in enumerate(header):
+        table.add_column(Text(printable(name)), justify="right" if n in right else "left", overflow="fold")
+    for row in rows:
+        table.add_row(*(Text(printable(value)) for value in row))
+    Console(width=None if sys.stdout.isatty() else 100_000).print(table)
+
+
+class Bars(progress.Listener):
+    """A bar for the quarter's assets, and one for the piece of work in hand."""
+
+    def __init__(self, bars: Progress, folder: Path, quarter: str) -> None:
+        self.bars, self.folder, self.started = bars, folder, time.monotonic()
+        self.assets, self.piece = bars.add_task(quarter, total=None), bars.add_task("reading", total=None)
+        self.label = ""
+
+    def expect(self, assets: int) -> None:
+        self.bars.update(self.assets, total=assets)
+
+    def say(self, message: str) -> None:
+        self.bars.console.print(Text(printable(message)), soft_wrap=True)
+
+    def count(self, label: str, done: int, total: int) -> None:
+        if label != self.label:
+            self.bars.remove_task(self.piece)
+            self.label, self.piece = label, self.bars.add_task(label, total=None)
+            if not total and not self.bars.console.is_terminal:
+                self.say(f"{time.monotonic() - self.started:6.0f} s  {label}")
+        self.bars.update(self.piece, completed=done, total=total or None)
+
+    def finished(self, table: str, quarter: str, rebuilt: bool) -> None:
+        self.bars.advance(self.assets)
+        if table == "report":
+            self.say(f"The planner's report is ready: {self.folder / 'reports' / quarter / PAGES[table]}")
+
+
+@contextmanager
+def progress_bars(folder: Path, quarter: str) -> Iterator[Bars]:
+    console = Console(stderr=True)
+    columns = TextColumn("{task.description}", markup=False), BarColumn(), TimeElapsedColumn()
+    with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bars:
+        with progress.listening(listener := Bars(bars, folder, quarter)):
+            yield listener

@@ -1,0 +1,98 @@
+"""The short accounts that end `petro run` and `petro check`."""
+
+from collections.abc import Collection
+from typing import TYPE_CHECKING
+
+import pandas as pd
+
+from petro_pipeline.cli.output import show, show_table
+from petro_pipeline.lake.store import PAGES, Store
+
+if TYPE_CHECKING:
+    from petro_pipeline.sources.quality.check import Checked
+
+TOP_CELLS = 5
+
+
+def _scores(scores: pd.DataFrame) -> None:
+    accuracy = scores.assign(
+        text=[f"{row.accuracy:.0%} ({row.accuracy_low:.0%} to {row.accuracy_high:.0%})" for row in scores.itertuples()]
+    )
+    order = scores[scores["protocol"] == "new_sites"].sort_values("accuracy", ascending=False)["model"]
+    table = accuracy.pivot(index="model", columns="protocol", values="text").loc[order, ["new_sites", "shuffled"]]
+    show("\nAccuracy, with 95% intervals. Believe new sites: shuffled folds reward recognising a station.")
+    show_table(["model", "new sites", "shuffled"], table.itertuples())
+
+
+def _top_cells(sites: pd.DataFrame, verdict: pd.Series) -> None:
+    top = sites[(sites["evidence"] == "ok") & ~sites["excluded"]].nsmallest(TOP_CELLS, "rank")
+    show(f"\nTop cells, in {verdict['unit']}:")
+    rows = [
+        (
+            int(row["rank"]),
+            row["cell_id"],
+            f"{row['lat']:.4f}, {row['lon']:.4f}",
+            int(row["class"]),
+            f"{row['demand']:,.1f}",
+            f"{row['demand_low']:,.1f} to {row['demand_high']:,.1f}",
+        )
+        for _, row in top.iterrows()
+    ]
+    show_table(["rank", "cell", "lat, lon", "class", "demand", "80% range"], rows, right=(0, 3, 4))
+
+
+def summarize_run(store: Store, quarter: str, asked: Collection[str], built: int) -> None:
+    tables = {name: version for name in asked if (version := store.current(name, quarter))}
+    study = store.manifest["study"]
+    work = f"{built} built, {len(asked) - built} unchanged" if built else "nothing has changed, so nothing was built"
+    show(f"\n{study['name']}, {quarter}{' (simulated data)' * study['simulated']}: {work}.", "bold")
+    if "model_scores" in tables:
+        _scores(tables["model_scores"].frame())
+    if "verdict" in tables:
+        verdict = tables["verdict"].frame().iloc[0]
+        show(f"\nVerdict: {verdict['skill']}. {verdict['sentence']}")
+        if "site_scores" in tables and verdict["skill"] != "none":
+            _top_cells(tables["site_scores"].frame(), verdict)
+    show(f"\nTables: {store.folder / 'petro.duckdb'}")
+    for name, title in (("study_report", "Study"), ("report", "Report")):
+        if name in tables:
+            show(f"{title}: {store.folder / 'reports' / quarter / PAGES[name]}")
+    if "report" in tables and (headline := store.headline("report")).quarter < quarter:
+        show(f"{quarter} has much less data so far, so {store.folder / PAGES['report']} stays {headline.quarter}'s.")
+
+
+def summarize_check(checked: "Checked") -> None:
+    rows = []
+    for source, entries in checked.ledger.groupby("source", sort=False):
+        entries = entries.sort_values("outcome", key=lambda outcome: outcome != "kept", kind="stable")
+        total = {
+            "outcome": "total",
+            "rows": entries["rows"].sum(),
+            "energy_kwh": entries["energy_kwh"].sum(min_count=1),
+        }
+        for entry in [*entries.to_dict("records"), total]:
+            energy = "" if pd.isna(entry["energy_kwh"]) else f"{entry['energy_kwh']:,.2f}"
+            rows.append(
+                (
+                    source,
+                    entry["outcome"],
+                    f"{entry['rows']:,}",
+                    energy,
+                    "fault" if entry.get("fault") else "",
+                )
+            )
+    show_table(["source", "outcome", "rows", "kWh", ""], rows, right=(2, 3))
+    show()
+    for finding in checked.findings.itertuples():
+        show(f"{finding.level.title()}: {finding.message}", "yellow" if finding.level == "warning" else "")
+    for problem in checked.problems:
+        show(f"Problem: {problem}", "red")
+    if checked.problems:
+        show("\nThe problems above would stop a run.", "bold")
+    elif checked.lacks:
+        show(
+            f"\nThe sources can be read, but a run will stop before its report until the study has {checked.lacks}.",
+            "bold",
+        )
+    else:
+        show("\nThe sources can be read, and nothing in them will stop a run.", "bold")

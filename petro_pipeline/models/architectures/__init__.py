@@ -1,0 +1,1 @@
+"""A file for each architecture, and what several of them share."""

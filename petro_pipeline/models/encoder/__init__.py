@@ -1,0 +1,1 @@
+"""The pretrained encoder: its files, its layers and its embeddings."""

@@ -1,0 +1,1 @@
+"""Workers, the machine's limits, safe writes, progress and errors."""

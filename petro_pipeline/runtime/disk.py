@@ -1,0 +1,97 @@
+"""Writes that happen whole or not at all, and digests that tell when content has changed."""
+
+import errno
+import hashlib
+import json
+import os
+import shutil
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from petro_pipeline.runtime import machine
+
+UNFINISHED = ".unfinished"
+LARGE_FILE = 2**25
+
+
+def digest(value: Any) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True, default=str).encode()).hexdigest()
+
+
+def file_digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def digests_in(folder: Path) -> dict[str, str]:
+    files = sorted(path for path in folder.rglob("*") if path.is_file())
+    return {path.relative_to(folder).as_posix(): file_digest(path) for path in files}
+
+
+def flush(path: Path) -> None:
+    """Push a file, or a folder and all that it holds, to the disk."""
+    for item in [*path.rglob("*"), path] if path.is_dir() else [path]:
+        descriptor = os.open(item, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+
+
+def is_full(error: BaseException) -> bool:
+    """Whether an error, from the system or from a library, means that there is no room to write."""
+    named = getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+    return named or any(words in str(error) for words in ("No space left on device", "disk is full", "File too large"))
+
+
+def stamp(path: Path) -> tuple[int, ...]:
+    """Changes whenever the file is written, even with what it held before."""
+    stat = path.stat()
+    return stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns
+
+
+def remove(path: Path) -> None:
+    if path.is_dir():
+        shutil.rmtree(path, ignore_errors=True)
+    else:
+        path.unlink(missing_ok=True)
+
+
+@contextmanager
+def whole(target: Path, *, durable: bool = True) -> Iterator[Path]:
+    """Yield a path to write a file or folder at, which then takes the target's name in one step.
+
+    A folder that another process finished first is left as it is. Scratch need not be `durable`.
+    """
+    target.parent.mkdir(parents=True, exist_ok=True)
+    draft = target.with_name(f".{uuid.uuid4().hex}{UNFINISHED}")
+    try:
+        yield draft
+        if durable:
+            flush(draft)
+        if not target.is_dir():
+            draft.replace(target)
+    finally:
+        remove(draft)
+
+
+def write_json(target: Path, value: Any) -> None:
+    with whole(target) as draft:
+        draft.write_text(json.dumps(value, indent=1, sort_keys=True, default=str), encoding="utf-8")
+
+
+def read_json(path: Path) -> Any:
+    return json.loads(path.read_bytes())
+
+
+def remembered_digest(path: Path) -> str:
+    """A large file is hashed again only if the system has recorded a change to it."""
+    if path.stat().st_size < LARGE_FILE:
+        return file_digest(path)
+    note = machine.cache_folder() / "digests" / digest([path.resolve(), *stamp(path)])
+    if not note.exists():
+        write_json(note, file_digest(path))
+    return read_json(note)

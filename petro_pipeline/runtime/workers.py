@@ -1,0 +1,129 @@
+"""Runs independent pieces of work: on this machine's cores, or on a Dask cluster."""
+
+import time
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from itertools import islice
+from pathlib import Path
+from typing import Any, TypeVar
+
+from petro_pipeline.runtime import machine, progress
+from petro_pipeline.runtime.errors import PetroError
+
+T = TypeVar("T")
+CONNECT_SECONDS = 20
+WORKERLESS_SECONDS = 30
+
+
+def _run_piece(piece: Callable[[], T]) -> T:
+    from threadpoolctl import threadpool_limits
+
+    # Sums come out the same only when they are taken in the same order, so a piece uses one thread
+    # for its linear algebra wherever it runs.
+    threadpool_limits(1, "blas")
+    return piece()
+
+
+def read_ahead(items: Iterator[T]) -> Iterator[T]:
+    """The same items, each made on a second thread while the one before is being used."""
+    with ThreadPoolExecutor(1) as pool:
+        coming = pool.submit(list, islice(items, 1))
+        while made := coming.result():
+            coming = pool.submit(list, islice(items, 1))
+            yield from made
+
+
+class Workers:
+    """This process's own threads."""
+
+    def map(self, label: str, pieces: Sequence[Callable[[], T]], *, alone: bool = False) -> list[T]:
+        """Results in the order of `pieces`. `alone` is for pieces that use every core themselves."""
+        results: list[T] = []
+        pool = ThreadPoolExecutor(machine.cores())
+        try:
+            for result in (map if alone else pool.map)(_run_piece, pieces):
+                results.append(result)
+                progress.listener().count(label, len(results), len(pieces))
+        finally:
+            pool.shutdown(cancel_futures=True)
+        return results
+
+    def close(self) -> None:
+        pass
+
+
+class Cluster(Workers):
+    """Dask workers that share the lake's folder."""
+
+    def __init__(self, address: str, shared: Path) -> None:
+        try:
+            from distributed import Client
+        except ImportError:
+            raise PetroError(
+                "A Dask scheduler is set, but Dask is not installed. Install the package with its "
+                "[dask] extra, or remove the setting."
+            ) from None
+        self.address = address
+        try:
+            self.client: Any = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+        except (OSError, ValueError):
+            raise PetroError(
+                f"No Dask scheduler answered at {address} within {CONNECT_SECONDS} seconds. Start it, "
+                "correct the address, or remove the setting to run in this process."
+            ) from None
+        try:
+            self._wait_for_a_worker()
+            self._check_workers(shared)
+        except PetroError:
+            self.close()
+            raise
+
+    def _wait_for_a_worker(self) -> None:
+        try:
+            self.client.wait_for_workers(1, timeout=WORKERLESS_SECONDS)
+        except OSError:
+            raise PetroError(
+                f"The Dask scheduler at {self.address} has had no worker for {WORKERLESS_SECONDS} seconds. "
+                "Start one and run again; finished work is kept."
+            ) from None
+
+    def _check_workers(self, shared: Path) -> None:
+        # A nested function travels as code, so it runs even where the package is missing.
+        def inspect(folder: str) -> tuple[str | None, bool]:
+            import hashlib
+            import importlib.util
+            import pathlib
+
+            spec = importlib.util.find_spec("petro_pipeline")
+            if spec is None or spec.origin is None:
+                return None, False
+            files = sorted(pathlib.Path(spec.origin).parent.rglob("*"))
+            code = b"".join(file.read_bytes() for file in files if file.suffix in (".py", ".sql"))
+            return hashlib.sha256(code).hexdigest(), pathlib.Path(folder).is_dir()
+
+        ours, _ = inspect(str(shared))
+        found = {f"Dask worker {name}": result for name, result in self.client.run(inspect, str(shared)).items()}
+        # The scheduler unpacks each piece before it hands it on, though it never reads the lake.
+        found[f"The Dask scheduler at {self.address}"] = self.client.run_on_scheduler(inspect, str(shared))[0], True
+        for who, (code, sees_lake) in found.items():
+            if code is None:
+                raise PetroError(f"{who} cannot import petro_pipeline. Install it there.")
+            if code != ours:
+                raise PetroError(f"{who} has another petro_pipeline. Install this one there.")
+            if not sees_lake:
+                raise PetroError(f"{who} cannot see {shared}. Mount the lake at that path.")
+
+    def map(self, label: str, pieces: Sequence[Callable[[], T]], *, alone: bool = False) -> list[T]:
+        futures = [self.client.submit(_run_piece, piece, pure=False) for piece in pieces]
+        while (done := sum(future.done() for future in futures)) < len(futures):
+            for future in futures:
+                if future.status == "error":
+                    future.result()
+            progress.listener().count(label, done, len(futures))
+            self._wait_for_a_worker()
+            time.sleep(0.05)
+        progress.listener().count(label, done, len(futures))
+        return [future.result() for future in futures]
+
+    def close(self) -> None:
+        self.client.close()

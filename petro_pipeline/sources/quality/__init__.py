@@ -1,0 +1,1 @@
+"""What the data covers, and what looks wrong in it."""

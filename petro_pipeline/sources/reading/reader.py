@@ -1,0 +1,169 @@
+"""Reads a section's files into typed batches under our column names.
+
+Columns that the study does not map never leave the reader, nor does a raw vehicle id.
+"""
+
+import re
+from collections.abc import Iterator
+from functools import cache, cached_property
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from petro_pipeline.sources.formats import naming
+from petro_pipeline.sources.formats.sheet import Batch
+from petro_pipeline.sources.reading.columns import position_of
+from petro_pipeline.sources.reading.matching import Matcher
+from petro_pipeline.sources.values import numbers, times
+from petro_pipeline.sources.values.conversion import REPEATABLE, Converter
+from petro_pipeline.sources.values.opened import Opened, Origin
+from petro_pipeline.sources.values.positions import PositionReader
+from petro_pipeline.sources.values.unread import Unread
+from petro_pipeline.sources.values.zones import Zones
+from petro_pipeline.study import files
+from petro_pipeline.study.source_settings import Source, listed
+
+TYPES = {
+    **dict.fromkeys(("text", "label"), pa.string()),
+    "time": times.INSTANT,
+    "period": pa.date32(),
+    "yes_no": pa.bool_(),
+    "vehicle": pa.uint64(),
+    "geometry": pa.binary(),
+}
+SHOWN_TEXT = ("name", "category", "station_id", "candidate_id", "operator")
+NAMELESS = re.compile(r"(?i)part-.*|(data|chunk|day)[-_ ]?\d+|20\d\d[-_]?[01]\d[-_]?[0-3]\d|20\d\d-[01]\d")
+"""File names that tell of a date or a piece, and not of a vehicle."""
+Given = dict[str, list[pa.Array]]
+
+
+def _has_value(column: pa.Array) -> pa.Array:
+    return numbers.known(numbers.as_text(column)).is_valid()
+
+
+class Reader:
+    """A batch's `file` number indexes `origins`. `present` holds the columns that were found."""
+
+    def __init__(
+        self,
+        section: str,
+        source: Source,
+        timezone: str,
+        paths: list[Path],
+        more: dict[str, str] | None = None,
+    ) -> None:
+        self.section, self.source, self.paths = section, source, paths
+        self.kinds = source.required | source.optional | source.from_ocpi | (more or {})
+        self.origins: list[Origin] = []
+        self.present: set[str] = set()
+        self.filtered: list[tuple[int, float | None]] = []
+        """The rows and the energy that `where` has left out, batch by batch."""
+        self.unread = Unread(section, list(getattr(source, "features", ())))
+        zones = Zones(section, source, timezone)
+        self.converter = Converter(section, source, zones, self.kinds, cache(self._orders_in_all_files))
+
+    @cached_property
+    def schema(self) -> pa.Schema:
+        fields = {name: TYPES.get(kind, pa.float64()) for name, kind in self.kinds.items()}
+        fields |= {f"{name}_by": pa.date32() for name, kind in self.kinds.items() if kind == "period"}
+        fields |= {f"later_{REPEATABLE[self.section]}": times.INSTANT} if self.section in REPEATABLE else {}
+        fields |= {"scoped": pa.bool_()} if "operator" in self.kinds else {}
+        fields |= {"blank": pa.bool_()} if self.section == "sessions" else {}
+        return pa.schema(fields | {"file": pa.int32(), "line": pa.int64(), "malformed": pa.bool_()})
+
+    def file_labels(self) -> list[str]:
+        # Trace files are often named after their vehicle, and so may be the folders of a partitioned data set.
+        partitioned = self.section == "sessions" and any(map(files.partitions_of, self.paths))
+        if self.section == "traces" or partitioned:
+            return [f"{self.section[:-1]} file {n} of {len(self.paths)}" for n in range(1, len(self.paths) + 1)]
+        return files.labels(self.paths)
+
+    def all_opened(self, only: Path | None = None) -> Iterator[Opened]:
+        matcher = Matcher(self.section, self.source, self.kinds)
+        for path, label in zip(self.paths, self.file_labels(), strict=True):
+            if only in (None, path):
+                yield from matcher.open(path, label)
+
+    def batches(self) -> Iterator[pa.RecordBatch]:
+        for opened in self.all_opened():
+            headings = {name: opened.heading(name) for name in opened.columns}
+            self.origins.append(Origin(opened.path, opened.label, headings, opened.sheet.encoding))
+            self.present.update(opened.columns)
+            with naming(opened.label):
+                yield from self.read(opened)
+        self.converter.zones.finish()
+
+    def read(self, opened: Opened) -> Iterator[pa.RecordBatch]:
+        positions = PositionReader(self.source.crs, opened.sheet.crs, self.section, opened.label)
+        for given, batch in self._chosen_rows(opened):
+            typed = self.convert(opened, given, batch)
+            if "lon" in typed:
+                typed |= positions.convert(typed)
+            if self.section == "traces" and "vehicle_id" not in typed:
+                name = opened.path.parent.name if self._folders_name_vehicles else opened.path.name.partition(".")[0]
+                typed["vehicle_id"] = pa.repeat(self.converter.pseudonyms(pa.array([name]))[0], len(batch.lines))
+            if self.section == "sessions" and typed["start"].null_count:
+                timed = [_has_value(given[name][0]) for name in ("start", "end") if name in given]
+                typed["blank"] = pa.array(~np.any(timed, axis=0))
+            typed["scoped"] = pa.repeat(bool(opened.sheet.standard), len(batch.lines))
+            yield self.assemble(typed, batch)
+        positions.finish()
+
+    def _chosen_rows(self, opened: Opened) -> Iterator[tuple[Given, Batch]]:
+        """Each of our columns as it is written, in the rows that `where` asks for."""
+        take = [n for positions in opened.columns.values() for n in positions]
+        take += [position_of(name, opened.sheet.header, opened.label) or 0 for name in self.source.where]
+        for batch in opened.sheet.read(take):
+            raw, chosen = iter(batch.columns), np.ones(len(batch.lines), bool)
+            given = {name: [next(raw) for _ in at] for name, at in opened.columns.items()}
+            for column, wanted in zip(raw, self.source.where.values(), strict=True):
+                values = pa.array([str(value).strip().lower().removesuffix(".0") for value in listed(wanted)], "string")
+                chosen &= np.asarray(pc.is_in(pc.utf8_lower(numbers.as_text(column)).fill_null(""), values))
+            if not (chosen := chosen | batch.malformed).all():
+                left = {"energy_kwh": [part.filter(~chosen) for part in given.get("energy_kwh", ())]}
+                energy = (
+                    self.converter.convert(opened, left)["energy_kwh"] if left["energy_kwh"] else pa.nulls(0, "double")
+                )
+                self.filtered.append((int((~chosen).sum()), pc.sum(energy.filter(pc.is_finite(energy))).as_py()))
+                given = {name: [part.filter(chosen) for part in parts] for name, parts in given.items()}
+                batch = Batch([], batch.lines[chosen], batch.malformed[chosen])
+            if chosen.any():
+                yield given, batch
+
+    def convert(self, opened: Opened, given: Given, batch: Batch) -> dict[str, pa.Array]:
+        if batch.malformed.any():
+            # In a row whose values have slipped, any of them could be a vehicle's id.
+            slipped = [name for name in given if self.kinds[name] not in ("time", "energy")]
+            given = given | {
+                name: [pc.if_else(batch.malformed, None, each) for each in given[name]] for name in slipped
+            }
+        typed, origin = self.converter.convert(opened, given), self.origins[-1]
+        if origin.encoding and not origin.sample:
+            texts = [pa.array(opened.sheet.header), *(typed[name] for name in SHOWN_TEXT if name in typed)]
+            foreign = pa.chunked_array([text.filter(pc.invert(pc.string_is_ascii(text))) for text in texts[::-1]])
+            origin.sample = foreign[0].as_py() if len(foreign) else None
+        if self.section == "meters":
+            time = times.joined(given["time"])
+            origin.in_local_time = origin.in_local_time or self.converter.zones.are_local(opened, "time", time)
+            if pa.types.is_string(time.type):
+                origin.ends_at_24 |= bool(pc.any(pc.match_substring_regex(time, r"[\sT]24:00")).as_py())
+        return typed | self.unread.sift(opened, given, typed, batch.lines)
+
+    @cached_property
+    def _folders_name_vehicles(self) -> bool:
+        stems = {path.name.partition(".")[0] for path in self.paths}
+        return len(self.paths) > 1 and (len(stems) == 1 or all(map(NAMELESS.fullmatch, stems)))
+
+    def table(self) -> pa.Table:
+        return pa.Table.from_batches(self.batches(), self.schema)
+
+    def assemble(self, typed: dict[str, pa.Array], batch: Batch) -> pa.RecordBatch:
+        size = len(batch.lines)
+        origin = {"file": np.full(size, len(self.origins) - 1, np.int32), "line": batch.lines}
+        known = typed | origin | {"malformed": batch.malformed}
+        return pa.record_batch([known.get(f.name, pa.nulls(size, f.type)) for f in self.schema], schema=self.schema)
+
+    def _orders_in_all_files(self) -> set[str]:
+        return {order for opened in self.all_opened() if (order := self.converter.order_in(opened))}

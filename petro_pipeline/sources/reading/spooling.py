@@ -1,0 +1,34 @@
+"""Sessions and meter readings may be too many for memory, so they are judged in DuckDB from a file."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import duckdb
+import pandas as pd
+import pyarrow as pa
+
+from petro_pipeline.lake.database import connect
+from petro_pipeline.sources.reading.intake import Intake
+from petro_pipeline.sources.reading.reader import Reader
+from petro_pipeline.sources.reading.station_ids import stations_meant
+from petro_pipeline.study import files
+
+SPELLINGS = pa.schema(dict.fromkeys(("written", "operator", "station_id"), pa.string()))
+
+
+@contextmanager
+def spooled(intake: Intake, reader: Reader, stations: pd.DataFrame | None) -> Iterator[duckdb.DuckDBPyConnection]:
+    """A database with `spool`, `spellings` (the station that each id means) and `origins` (facts about each file)."""
+    spool = intake.spool(reader.batches(), reader.schema)
+    with connect(intake.scratch, {"spool": spool}, timezone=intake.study.timezone) as database:
+        ids = database.sql("SELECT station_id, operator, bool_or(scoped) AS scoped FROM spool GROUP BY ALL").df()
+        ids = ids.assign(written=ids["station_id"], station_id=stations_meant(reader.section, ids, stations))
+        database.register("spellings", pa.Table.from_pandas(ids.dropna(subset="station_id"), SPELLINGS))
+        named = files.paths_of(intake.study, reader.section)
+        own = {path for paths in named for path in files.find(intake.study, reader.section, paths, intake.quarter)}
+        facts = {
+            "file": pa.array(range(len(reader.origins)), pa.int32()),
+            "of_another_quarter": pa.array([origin.path not in own for origin in reader.origins], pa.bool_()),
+        }
+        database.register("origins", pa.table(facts))
+        yield database

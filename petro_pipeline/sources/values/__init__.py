@@ -1,0 +1,1 @@
+"""Columns of raw values to our types and units."""

@@ -1,0 +1,1 @@
+"""Drafts a study file from a folder of exports."""

@@ -1,0 +1,258 @@
+"""The study file's sections that name the user's files and say how to read them."""
+
+import re
+from datetime import date
+from typing import ClassVar, Literal, Self, TypeVar
+
+from pydantic import Field, field_validator, model_validator
+
+from petro_pipeline.runtime.errors import suggestion
+from petro_pipeline.study.settings import Section
+
+T = TypeVar("T")
+Paths = str | list[str]
+Wanted = str | bool | int | float
+MEASURES = ("energy_kwh", "charging_hours", "charging_fee", "service_fee")
+# A layer may not take the name of a key, or of anything that is known only after building.
+RESERVED = {
+    *MEASURES,
+    *("sessions", "peak_load_kw", "avg_charging_min", "avg_wait_min", "avg_distance_km", "demand"),
+    *("quarter", "day", "cell_id", "station_id", "place_id", "class", "lon", "lat", "geometry", "ports"),
+    *("power_kw", "compared", "shuffled", "new_sites", "random_number", "file", "line", "malformed"),
+    *("version", "filename", "outcome"),
+}
+
+
+SINGLE_COLUMN_KINDS = ("degrees", "power", "soc", "yes_no")
+"""Kinds of value that can be neither joined nor added up."""
+
+
+def listed(given: T | list[T]) -> list[T]:
+    """A key that takes one value or several, as a list."""
+    return given if isinstance(given, list) else [given]
+
+
+class Files(Section):
+    path: Paths
+    """A file, a glob or a list of them, relative to the study file. `{quarter}` stands for 2023-Q3."""
+    encoding: str | None = None
+    """The text encoding, such as "cp1250". By default it is judged from the file, and `petro check` shows it."""
+    sheet: str | list[str] | None = None
+    """The sheets of a workbook, the layers of a GeoPackage or the lists of a JSON document to read."""
+    crs: str | int | None = None
+    """An EPSG code, "GCJ-02" or "BD-09". By default the file's own, else WGS-84."""
+
+    @field_validator("encoding")
+    @classmethod
+    def _encoding(cls, name: str) -> str:
+        try:
+            "".encode(name)
+        except LookupError:
+            raise ValueError(f"'{name}' is not a text encoding") from None
+        return name
+
+
+class Source(Files):
+    # Our column names, each with its kind of value.
+    required: ClassVar[dict[str, str]] = {}
+    optional: ClassVar[dict[str, str]] = {}
+    from_ocpi: ClassVar[dict[str, str]] = {}
+    """Columns that only OCPI objects have."""
+
+    columns: dict[str, str | list[str]] = {}
+    """Our name = theirs. A list joins a date and a time or the parts of an id, and adds up amounts."""
+    where: dict[str, Wanted | list[Wanted]] = {}
+    """Their column = the value, or values, of the rows to read. Other rows are `filtered` in the ledger."""
+    date_order: Literal["dmy", "mdy", "ymd"] | None = None
+    """Settles dates such as 01/02/2024."""
+    decimal: Literal[".", ","] | None = None
+    """Settles numbers such as 1,234."""
+    timezone: str | None = None
+    """The zone of this source's unmarked times, where it is not the study's: "UTC", say."""
+    ignore_zones: bool = False
+    """True where times are local whatever they are marked."""
+    position_order: Literal["lon,lat", "lat,lon"] | None = None
+    """Settles positions such as "52.5, 13.4", where lon and lat name one column."""
+
+    @model_validator(mode="after")
+    def _known_columns(self) -> Self:
+        known = self.required | self.optional
+        for name, theirs in self.columns.items():
+            if name not in known:
+                raise ValueError(f"'{name}' in columns is not one of our names. {suggestion(name, known)}")
+            if not theirs:
+                raise ValueError(f"'{name}' in columns is given no column")
+            if len(listed(theirs)) > 1 and known[name] in SINGLE_COLUMN_KINDS:
+                raise ValueError(f"'{name}' in columns takes one column, and is given {len(theirs)}")
+        return self
+
+
+class EnergySource(Source):
+    energy_unit: Literal["kWh", "Wh", "MWh"] | None = None
+    """By default what the column's name says, else kWh."""
+
+
+POSITION = {"lon": "degrees", "lat": "degrees"}
+HARDWARE = {"ports": "number", "power_kw": "power"}
+
+
+class Places(Source):
+    power_unit: Literal["kW", "W"] | None = None
+    """By default what the column's name says, else kW."""
+
+
+class Stations(Places):
+    required = {"station_id": "text", **POSITION}
+    optional = {
+        "name": "text",
+        **HARDWARE,
+        "opened": "period",
+        "publish": "yes_no",
+        "charger_id": "label",
+        "operator": "label",
+        "updated": "time",
+    }
+    from_ocpi = {"in_service": "yes_no"}
+
+
+class Sessions(EnergySource):
+    required = {"station_id": "text", "start": "time"}
+    optional = {
+        "end": "time",
+        "duration": "duration",
+        "energy_kwh": "energy",
+        "session_id": "label",
+        "port_id": "label",
+        "operator": "label",
+        "vehicle_id": "vehicle",
+        "charging_fee": "number",
+        "service_fee": "number",
+        "wait_min": "minutes",
+        "distance_km": "distance",
+        "credit_reference_id": "label",
+    }
+    from_ocpi = {"reservation": "yes_no", "updated": "time"}
+
+    duration_unit: Literal["seconds", "minutes", "hours"] | None = None
+    """For durations that are plain numbers, unless the column's name says it."""
+
+
+class Meters(EnergySource):
+    required = {"station_id": "text", "time": "time"}
+    optional = {
+        "energy_kwh": "energy",
+        "charging_hours": "hours",
+        "charging_fee": "number",
+        "service_fee": "number",
+        "port_id": "label",
+        "operator": "label",
+    }
+
+    path: Paths = []
+    """Long form: a row for each station and time."""
+    energy_kwh: Paths = []
+    """Wide form: time in the first column, then the energy of each station in that interval."""
+    charging_hours: Paths = []
+    """Wide form: connected hours."""
+    charging_fee: Paths = []
+    """Wide form: the price of a kWh."""
+    service_fee: Paths = []
+    """Wide form: the service price of a kWh."""
+    readings: Literal["interval", "register"] | None = None
+    """Energy in each interval, or a running total. By default the first, and readings that only rise stop a run."""
+    marks: Literal["start", "end"] | None = None
+    """Which end of its interval a reading's time is. By default the start, unless the file shows otherwise."""
+
+    @model_validator(mode="after")
+    def _one_form(self) -> Self:
+        if bool(self.path) == bool(self.energy_kwh or self.charging_hours):
+            raise ValueError("give either path (long form), or energy_kwh or charging_hours (wide form)")
+        if self.where and not self.path:
+            raise ValueError("where chooses among rows, so it needs the long form")
+        return self
+
+
+class Totals(EnergySource):
+    required = {"station_id": "text"}
+    optional = {
+        "energy_kwh": "energy",
+        "charging_hours": "hours",
+        "sessions": "number",
+        "charger_id": "label",
+        "operator": "label",
+    }
+
+    first_day: date
+    """The first day that the totals cover."""
+    last_day: date
+    """The last, which also dates the records."""
+
+    @model_validator(mode="after")
+    def _ordered(self) -> Self:
+        if self.last_day < self.first_day:
+            raise ValueError(f"last_day {self.last_day} is before first_day {self.first_day}")
+        return self
+
+
+class Traces(Source):
+    required = {"time": "time", **POSITION}
+    optional = {"vehicle_id": "vehicle", "soc": "soc"}
+
+    soc_unit: Literal["percent", "fraction"] | None = None
+    """By default a fraction where no value in the file is above 1."""
+
+
+class Pois(Source):
+    required = POSITION
+    optional = {"category": "text", "name": "text"}
+
+
+class Candidates(Places):
+    required = {"candidate_id": "text", **POSITION}
+    optional = {"name": "text", **HARDWARE, "cost": "number"}
+
+
+class Layer(Source):
+    required = POSITION
+
+    features: dict[str, str] = Field(min_length=1)
+    """Feature name = column, or a list of columns that name their features. All must be known before building."""
+    points: Literal["mean", "sum"] = "mean"
+    """A cell takes the mean of its points' values, or their sum where they are counts."""
+    polygons: Literal["share", "mean"] = "share"
+    """A cell takes its share by area of a polygon's count, or the area-weighted mean of a rate."""
+    no_data: list[float] | None = None
+    """The values that stand for no data; `[]` if every value is real. By default, codes such as -9999."""
+    prompts: bool = True
+    """False keeps the layer for the demand estimate alone, out of the prompts and the model comparison."""
+
+    @field_validator("features", mode="before")
+    @classmethod
+    def _named(cls, features: object) -> object:
+        if isinstance(features, list):
+            return {re.sub(r"\W+", "_", str(column).strip().lower()): column for column in features}
+        return features
+
+    @field_validator("features")
+    @classmethod
+    def _usable(cls, features: dict[str, str]) -> dict[str, str]:
+        for name in features:
+            if not re.fullmatch(r"\w+", name) or name.lower() in RESERVED:
+                raise ValueError(
+                    f"'{name}' cannot name a feature: use letters, digits and underscores, and not the "
+                    "name of a key or of something that is known only after building"
+                )
+        return features
+
+
+class Grid(Section):
+    cell_m: int = Field(default=500, ge=1, le=20_000)
+    """The side of a cell in metres."""
+    boundary: Paths | None = None
+    """Polygons of the area to rate; other shapes in the file are ignored. Five or more also serve as districts."""
+    sheet: str | list[str] | None = None
+    """The boundary's layer, where its file has several with polygons."""
+    crs: str | int | None = None
+    """The boundary's coordinate system, where the file does not give it."""
+    margin_m: float = Field(default=2000, ge=0, le=50_000)
+    """Without a boundary, how far the area reaches beyond the stations and candidates."""

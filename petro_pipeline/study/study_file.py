@@ -1,0 +1,151 @@
+"""The study file, as typed and validated settings."""
+
+import re
+import tomllib
+from pathlib import Path
+from typing import Any, Literal, Self, get_args
+from zoneinfo import available_timezones
+
+from pydantic import BaseModel, Field, PrivateAttr, ValidationError, model_validator
+
+from petro_pipeline.runtime.errors import PetroError, suggestion
+from petro_pipeline.study import settings, source_settings
+
+SOURCES = ("stations", "sessions", "meters", "totals", "traces", "pois", "layers", "candidates", "exclusions")
+DEMAND_SOURCES = ("sessions", "meters", "totals")
+
+
+class Study(settings.Section):
+    name: str = Field(pattern=r"^\w([\w .-]{0,78}\w)?$")
+    """The study's folder in the lake: letters, digits, spaces, dots, dashes and underscores."""
+    timezone: str
+    """An IANA name. Days and quarters are local to it, as are times that carry no zone."""
+    preset: Literal["quick", "full", "paper"] = "quick"
+    """Fills in the sections on labels, models and evaluation; their own keys override it."""
+    seed: int = Field(default=0, ge=0, lt=2**31)
+    """Decides the clustering, the folds and the training."""
+    simulated: bool = False
+    """Marks every page and summary as simulated. A [simulation] section implies it."""
+
+    grid: source_settings.Grid = source_settings.Grid()
+    stations: source_settings.Stations | None = None
+    sessions: source_settings.Sessions | None = None
+    meters: source_settings.Meters | None = None
+    totals: source_settings.Totals | None = None
+    traces: source_settings.Traces | None = None
+    pois: source_settings.Pois | None = None
+    layers: list[source_settings.Layer] = []
+    candidates: source_settings.Candidates | None = None
+    exclusions: source_settings.Files | None = None
+    simulation: settings.Simulation | None = None
+
+    limits: settings.Limits = settings.Limits()
+    labels: settings.Labels = settings.Labels()
+    encoder: settings.Encoder = settings.Encoder()
+    petroberta: settings.Petroberta = settings.Petroberta()
+    roberta: settings.Roberta = settings.Roberta()
+    baselines: settings.Baselines = settings.Baselines()
+    evaluation: settings.Evaluation = settings.Evaluation()
+    portfolio: settings.Portfolio = settings.Portfolio()
+    compute: settings.Compute = settings.Compute()
+
+    _file: Path | None = PrivateAttr(None)
+
+    @property
+    def file(self) -> Path | None:
+        return self._file
+
+    @property
+    def folder(self) -> Path:
+        return self._file.parent if self._file else Path.cwd()
+
+    @property
+    def prompt_layer_features(self) -> list[str]:
+        return [name for layer in self.layers if layer.prompts for name in layer.features]
+
+    @model_validator(mode="before")
+    @classmethod
+    def _fill_from_preset(cls, given: dict[str, Any]) -> dict[str, Any]:
+        filled = {**given, "simulated": True} if "simulation" in given else dict(given)
+        for section, values in settings.PRESETS.get(str(given.get("preset")), {}).items():
+            if isinstance(own := given.get(section, {}), dict):
+                filled[section] = values | own
+        return filled
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        sections = [getattr(self, name) for name in SOURCES]
+        zones = {
+            self.timezone,
+            *(getattr(section, "timezone", None) or self.timezone for section in sections),
+        }
+        for zone in zones - (known := available_timezones()):
+            near = suggestion(zone, known)
+            raise ValueError(
+                f"timezone '{zone}' is not an IANA name such as Europe/Berlin. "
+                + (near if near.startswith("Did") else "")
+            )
+        names = [name.lower() for layer in self.layers for name in layer.features]
+        names += ["poi_count"] * bool(self.pois or self.simulation)
+        names += ["traffic_volume", "low_battery_vehicles"] * bool(self.traces or self.simulation)
+        for name in names:
+            if names.count(name) > 1:
+                raise ValueError(f"the feature '{name}' comes from two sources. Rename it in [[layers]]")
+        if self.simulation and any(getattr(self, name) for name in SOURCES[:6]):
+            raise ValueError("[simulation] makes its own stations, sessions, traces and POIs. Remove one side")
+        return self
+
+
+def _keys_at(location: tuple[int | str, ...]) -> list[str]:
+    model: Any = Study
+    for key in location:
+        if isinstance(key, str):
+            annotation = model.model_fields[key].annotation
+            options = (annotation, *get_args(annotation))
+            model = next(kind for kind in options if isinstance(kind, type) and issubclass(kind, BaseModel))
+    return list(model.model_fields)
+
+
+def _explain(error: ValidationError) -> str:
+    # A misspelt key also shows up as a missing one; the misspelling is the cause.
+    problem = min(error.errors(), key=lambda each: each["type"] != "extra_forbidden")
+    location = problem["loc"]
+    names = [key for key in location if isinstance(key, str)][:2]
+    where = f"[{names[0]}] {names[1]}" if len(names) == 2 else "".join(names)
+    if problem["type"] == "extra_forbidden":
+        section = f" in [{names[0]}]" if len(names) == 2 else ""
+        return f"unknown key '{names[-1]}'{section}. {suggestion(names[-1], _keys_at(location[:-1]))}"
+    if problem["type"] == "missing":
+        return f"{where} is missing."
+    if problem["type"] == "value_error":
+        return f"{where}: " * bool(where) + problem["msg"].removeprefix("Value error, ").strip(" .") + "."
+    return f"{where}: {problem['msg'].lower()}, found {problem['input']!r}."
+
+
+def parse_study(values: dict[str, Any], file: Path | None = None) -> Study:
+    try:
+        study = Study.model_validate(values)
+    except ValidationError as error:
+        raise PetroError(f"{file or 'The study'}: {_explain(error)}".replace("?.", "?")) from None
+    study._file = file
+    return study
+
+
+def load_study(path: Path | str | None) -> Study:
+    """Read a study file. With none, the study is the simulated city."""
+    if not path:
+        return parse_study({"name": "simulated", "timezone": "Asia/Shanghai", "simulation": {}})
+    file = Path(path).resolve()
+    try:
+        text = file.read_text(encoding="utf-8-sig")
+        values = tomllib.loads(text)
+    except OSError as error:
+        raise PetroError(f"Cannot read the study file {file}: {error.strerror}.") from None
+    except UnicodeDecodeError:
+        raise PetroError(f"{file} is not UTF-8, which TOML requires. Save it as UTF-8.") from None
+    except tomllib.TOMLDecodeError as error:
+        raise PetroError(f"{file} is not valid TOML: {error}.") from None
+    lines = [str(n) for n, line in enumerate(text.split("\n"), 1) if re.match(r'[^#]*= \[?"\?"', line)]
+    if lines:
+        raise PetroError(f'{file} has questions to answer: replace the "?" on line {", ".join(lines)}.')
+    return parse_study(values, file)

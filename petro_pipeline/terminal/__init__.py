@@ -1,1 +1,0 @@
-"""What the petro command prints."""

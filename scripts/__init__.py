@@ -1,0 +1,1 @@
+"""Upkeep of the project. Nothing here is installed."""

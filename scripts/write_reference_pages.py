@@ -1,0 +1,126 @@
+"""Writes the two reference pages from the declarations, into the folder that is named. `make docs` runs it."""
+
+import json
+import sys
+from pathlib import Path
+from typing import Any, get_args
+
+from pydantic import BaseModel
+
+from petro_pipeline.assets import STEPS
+from petro_pipeline.lake.schema import Column
+from petro_pipeline.study.settings import PRESETS
+from petro_pipeline.study.source_settings import Files, Source
+from petro_pipeline.study.study_file import Study
+
+GENERATED = "`make docs` writes this page from the declarations in the code."
+
+
+def _table(header: list[str], rows: list[list[str]]) -> str:
+    return "\n".join(f"| {' | '.join(row)} |" for row in [header, ["---"] * len(header), *rows])
+
+
+def _column(column: Column) -> list[str]:
+    values = f" ({', '.join(f'`{value}`' for value in column.values)})" if column.values else ""
+    return [
+        f"`{column.name}`",
+        column.type + ("" if column.required else " or NULL"),
+        column.meaning + values,
+    ]
+
+
+def data_dictionary() -> str:
+    parts = [
+        "# Data dictionary",
+        "Each table is a Dagster asset and a view in `petro.duckdb`, and also has a `quarter` column. "
+        "Each `model_<name>` has the columns of `predictions`. [The lake](lake.md#useful-sql) has example "
+        f"queries. {GENERATED}",
+    ]
+    group = ""
+    for step in STEPS.values():
+        if step.name.startswith("model_") and step.name != "model_scores":
+            continue
+        if step.group != group:
+            parts.append(f"## {(group := step.group).title()}")
+        table = step.table
+        key = ", ".join(f"`{name}`" for name in table.key)
+        rows = [*map(_column, table.own_columns), *[["…", "number", table.extra]] * bool(table.extra)]
+        parts += [
+            f"### {table.name}",
+            f"One row for each {table.row}. Key: {key}.",
+            _table(["Column", "Type", "Meaning"], rows),
+        ]
+    return "\n\n".join(parts) + "\n"
+
+
+def _section_of(annotation: Any) -> Any:
+    options = (annotation, *get_args(annotation))
+    return next((kind for kind in options if isinstance(kind, type) and issubclass(kind, BaseModel)), None)
+
+
+def _keys(model: Any, section: str = "", without: Any = ()) -> list[list[str]]:
+    rows = []
+    for name, field in model.model_fields.items():
+        if name in without or _section_of(field.annotation):
+            continue
+        default = (
+            "required"
+            if field.is_required()
+            else ""
+            if field.default in (None, [], {})
+            else f"`{json.dumps(field.default)}`"
+        )
+        for preset, sections in PRESETS.items():
+            if (value := sections.get(section, {}).get(name, field.default)) != field.default:
+                default += f"; {preset} `{json.dumps(value)}`"
+        choices = [
+            f'`"{each}"`'
+            for kind in (field.annotation, *get_args(field.annotation))
+            for each in get_args(kind)
+            if isinstance(each, str)
+        ]
+        rows.append(
+            [
+                f"`{name}`",
+                default,
+                field.description + (f" One of {', '.join(choices)}." if len(choices) > 1 else ""),
+            ]
+        )
+    return rows
+
+
+def study_file() -> str:
+    header = ["Key", "Default", "Meaning"]
+    parts = [
+        "# The study file",
+        f"One TOML file. An unknown key is an error. [Your own data](your-data.md) has an example. {GENERATED}",
+        _table(header, _keys(Study)),
+        "## Keys that every source takes",
+        _table(header, _keys(Source)),
+    ]
+    for name, field in Study.model_fields.items():
+        if not (model := _section_of(field.annotation)):
+            continue
+        parts.append(f"## [[{name}]]" if name == "layers" else f"## [{name}]")
+        if issubclass(model, Source):
+            required, optional = (
+                ", ".join(f"`{column}`" for column in columns) for columns in (model.required, model.optional)
+            )
+            parts.append(f"Columns: {required}." + f" Optional: {optional}." * bool(optional))
+        if model is Files:
+            parts.append("Polygons in which nothing may be built. It takes `path`, `sheet` and `crs`.")
+        shared = (
+            [key for key in Source.model_fields if (name, key) != ("meters", "path")]
+            if issubclass(model, Files)
+            else []
+        )
+        if rows := _keys(model, name, shared):
+            parts.append(_table(header, rows))
+    return "\n\n".join(parts) + "\n"
+
+
+PAGES = {"data-dictionary.md": data_dictionary, "study-file.md": study_file}
+
+if __name__ == "__main__":
+    for file, write in PAGES.items():
+        Path(sys.argv[1], file).write_text(write(), encoding="utf-8")
