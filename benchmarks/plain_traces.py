@@ -48,7 +48,7 @@ def without_jumps(fixes: pd.DataFrame) -> pd.DataFrame:
 def rests_of(fixes: pd.DataFrame) -> pd.DataFrame:
     after = neighbours(fixes, 1)
     length, seconds = metres(fixes, after).fillna(0), after["time"] - fixes["time"]
-    breaks = ~(seconds <= 900) | (length > np.maximum(500, 70 * seconds))
+    breaks = ~(seconds <= 900) | (length > np.maximum(500, 50 * seconds))
     wanders = (metres(fixes, neighbours(fixes, 15, ("lon", "lat"))) <= 30) | (
         metres(fixes, neighbours(fixes, -15, ("lon", "lat"))) <= 30
     )
@@ -166,7 +166,7 @@ def traffic(folder: Path, timezone: str = "Asia/Shanghai") -> pd.DataFrame:
     fixes["row"], fixes["col"] = GRID.locate(fixes["lon"], fixes["lat"])
     after = neighbours(fixes, 1, ("time", "lon", "lat", "soc", "row", "col"))
     fixes["drawn"] = (after["time"] - fixes["time"] <= 900) & (
-        metres(fixes, after) <= np.maximum(500, 70 * (after["time"] - fixes["time"]))
+        metres(fixes, after) <= np.maximum(500, 50 * (after["time"] - fixes["time"]))
     )
     trips = trips[["vehicle_id", "set_out", "moved_on"]].sort_values("set_out")
     fixes = pd.merge_asof(

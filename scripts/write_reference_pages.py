@@ -5,13 +5,11 @@ import sys
 from pathlib import Path
 from typing import Any, get_args
 
-from pydantic import BaseModel
-
 from petro_pipeline.assets import STEPS
 from petro_pipeline.lake.schema import Column
 from petro_pipeline.study.settings import PRESETS
 from petro_pipeline.study.source_settings import Files, Source
-from petro_pipeline.study.study_file import Study
+from petro_pipeline.study.study_file import SECTIONS, Study, section_model
 
 GENERATED = "`make docs` writes this page from the declarations in the code."
 
@@ -53,15 +51,10 @@ def data_dictionary() -> str:
     return "\n\n".join(parts) + "\n"
 
 
-def _section_of(annotation: Any) -> Any:
-    options = (annotation, *get_args(annotation))
-    return next((kind for kind in options if isinstance(kind, type) and issubclass(kind, BaseModel)), None)
-
-
 def _keys(model: Any, section: str = "", without: Any = ()) -> list[list[str]]:
     rows = []
     for name, field in model.model_fields.items():
-        if name in without or _section_of(field.annotation):
+        if name in without or section_model(field.annotation):
             continue
         default = (
             "required"
@@ -98,9 +91,7 @@ def study_file() -> str:
         "## Keys that every source takes",
         _table(header, _keys(Source)),
     ]
-    for name, field in Study.model_fields.items():
-        if not (model := _section_of(field.annotation)):
-            continue
+    for name, model in SECTIONS.items():
         parts.append(f"## [[{name}]]" if name == "layers" else f"## [{name}]")
         if issubclass(model, Source):
             required, optional = (

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 STEPS = Stage("sources", early=True)
 READING = ("timezone", "limits")
-ACCOUNTED = tuple(name for name in SOURCES if name != "exclusions")
+ACCOUNTED = tuple(name for name in SOURCES if name not in ("exclusions", "boundary"))
 
 
 def _intake(task: Task) -> Intake:
@@ -74,26 +74,26 @@ def layers(task: Task) -> Rows:
 
 @STEPS.step("candidates", "grid.cell_m", *READING, source="candidates")
 def candidates(task: Task) -> Rows:
-    from petro_pipeline.sources.places import read_candidates
+    from petro_pipeline.sources.candidates import read_candidates
 
     return read_candidates(_intake(task))
 
 
 @STEPS.step("grid", source="boundary")
 def boundary(task: Task) -> Rows:
-    from petro_pipeline.sources.polygons import read_boundary
+    from petro_pipeline.sources.boundary import read_boundary
 
     return read_boundary(_intake(task))
 
 
 @STEPS.step("exclusions", source="exclusions")
 def exclusions(task: Task) -> Rows:
-    from petro_pipeline.sources.polygons import read_exclusions
+    from petro_pipeline.sources.exclusions import read_exclusions
 
     return read_exclusions(_intake(task))
 
 
-@STEPS.step(gathers=(*SOURCES, "boundary"))
+@STEPS.step(gathers=SOURCES)
 def ledger(task: Task, **sources: Version) -> Rows:
     from petro_pipeline.sources.quality.same_place import refuse_if_apart
     from petro_pipeline.sources.reading.intake import LEDGER, gathered

@@ -9,7 +9,8 @@ from typing import Any
 import duckdb
 import pyarrow.parquet as pq
 
-from petro_pipeline.lake.database import connect, literal, parquet, run_script
+from petro_pipeline.geo.distance import sql_macros
+from petro_pipeline.lake.database import connect, literal, parquet
 from petro_pipeline.runtime import machine
 
 SHARD_FIXES = 1_500_000
@@ -31,7 +32,7 @@ class Shard:
                     f"CREATE VIEW {name} AS FROM {parquet(path)} "
                     f"WHERE vehicle_id >= {literal(self.first)} AND vehicle_id < {literal(self.beyond)}"
                 )
-            run_script(database, Path(__file__).with_name("distance.sql"))
+            database.execute(sql_macros())
             yield database
 
 

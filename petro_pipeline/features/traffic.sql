@@ -39,7 +39,7 @@ WITH pieces AS (
     SELECT *, unnest(range(least(grid_row, next_row), greatest(grid_row, next_row) + 1))::INTEGER AS piece_row
     FROM fixes
     ANTI JOIN charging ON fixes.vehicle = charging.vehicle AND micros = set_out
-    WHERE may_cross AND metres(lon, lat, next_lon, next_lat) <= greatest(500, 70e-6 * (next_micros - micros))
+    WHERE may_cross AND NOT too_fast(metres(lon, lat, next_lon, next_lat), 1e-6 * (next_micros - micros))
 ),
 spans AS (
     SELECT

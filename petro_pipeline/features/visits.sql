@@ -23,7 +23,7 @@ judged AS (
     SELECT
         vehicle, micros, next_micros, lon, lat, soc, next_soc, is_first, is_last, length,
         -- After a silence of a quarter of an hour, or an impossible leap, the path is unknown.
-        is_last OR seconds > 900 OR (length > 500 AND length > 70 * seconds) AS breaks,
+        is_last OR seconds > 900 OR too_fast(length, seconds) AS breaks,
         CASE
             WHEN breaks OR length < 0.5 * seconds THEN true
             -- Frequent fixes wander by metres while the vehicle stands still.

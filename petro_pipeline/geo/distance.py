@@ -1,4 +1,8 @@
-"""Distances in metres between places given in degrees."""
+"""Distances in metres between places given in degrees, and what is too far to have been driven."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -6,17 +10,40 @@ from scipy.spatial import KDTree
 
 from petro_pipeline.geo.grid import METRES_PER_DEGREE
 
+Places: TypeAlias = pd.DataFrame | Mapping[str, np.ndarray]
 EARTH_RADIUS_M = np.degrees(METRES_PER_DEGREE)
 SAME_SITE_M = 150
+FASTEST_M_PER_S = 50
+SHORTEST_JUMP_M = 500
 
 
-def in_space(places: pd.DataFrame | dict[str, np.ndarray]) -> np.ndarray:
+def in_space(places: Places) -> np.ndarray:
     """[n, 3] positions in metres. Over a region the straight line between two is their distance."""
     lon, lat = np.radians(np.asarray(places["lon"], float)), np.radians(np.asarray(places["lat"], float))
     return EARTH_RADIUS_M * np.column_stack([np.cos(lat) * np.cos(lon), np.cos(lat) * np.sin(lon), np.sin(lat)])
 
 
+def metres(places: Places, others: Places) -> np.ndarray:
+    """From each place to the one in the same row of `others`."""
+    return np.linalg.norm(in_space(places) - in_space(others), axis=1)
+
+
+def too_fast(places: Places, others: Places, seconds: np.ndarray) -> np.ndarray:
+    furthest = np.maximum(SHORTEST_JUMP_M, FASTEST_M_PER_S * seconds)
+    # No distance exceeds that along both axes at the equator, so most pairs need no trigonometry.
+    far = METRES_PER_DEGREE * sum(np.abs(others[axis] - places[axis]) for axis in ("lon", "lat")) > furthest
+    doubtful = ({axis: side[axis][far] for axis in ("lon", "lat")} for side in (places, others))
+    far[far] = metres(*doubtful) > furthest[far]
+    return far
+
+
 def nearest(places: pd.DataFrame, others: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
     """For each place, the distance to the nearest of `others` and that one's position among them."""
-    metres, index = KDTree(in_space(others)).query(in_space(places))
-    return np.asarray(metres), np.asarray(index)
+    distances, index = KDTree(in_space(others)).query(in_space(places))
+    return np.asarray(distances), np.asarray(index)
+
+
+def sql_macros() -> str:
+    """Statements that give DuckDB `metres` and `too_fast`. A macro takes no bound parameter."""
+    script = Path(__file__).with_name("distance.sql").read_text(encoding="utf-8")
+    return script.format(degree_m=round(METRES_PER_DEGREE), fastest=FASTEST_M_PER_S, shortest_jump=SHORTEST_JUMP_M)

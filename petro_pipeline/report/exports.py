@@ -1,6 +1,6 @@
 """Tables as CSV for a spreadsheet and GeoJSON for a GIS."""
 
-import json
+import io
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -23,12 +23,13 @@ def write_csv(table: "pd.DataFrame", path: Path) -> None:
 
 
 def write_geojson(table: "pd.DataFrame", shapes: Any, path: Path) -> None:
+    import pyarrow as pa
+    import pyogrio
     import shapely
 
-    outlines = shapely.to_geojson(shapely.transform(shapes, lambda points: points.round(7)))
-    properties = json.loads(table.to_json(orient="records", double_precision=6))
-    features = (
-        f'{{"type":"Feature","geometry":{outline},"properties":{json.dumps(row, ensure_ascii=False)}}}'
-        for outline, row in zip(outlines, properties, strict=True)
-    )
-    path.write_text('{"type":"FeatureCollection","features":[\n' + ",\n".join(features) + "\n]}\n", encoding="utf-8")
+    rows = pa.Table.from_pandas(table.round(6), preserve_index=False)
+    rows = rows.append_column("geometry", pa.array(shapely.to_wkb(shapes), pa.binary()))
+    # GDAL would read marks such as ! in a path as its own, so it writes to memory.
+    geometry = {"geometry_name": "geometry", "geometry_type": "Unknown", "crs": "EPSG:4326"}
+    pyogrio.write_arrow(rows, text := io.BytesIO(), layer=path.stem, driver="GeoJSON", RFC7946="YES", **geometry)
+    path.write_bytes(text.getbuffer())

@@ -3,9 +3,8 @@
 from pathlib import Path
 
 from petro_pipeline.runtime import disk, machine, progress
-from petro_pipeline.study import source_settings
 from petro_pipeline.study.quarters import Quarter
-from petro_pipeline.study.study_file import Study
+from petro_pipeline.study.study_file import SECTIONS, Study
 
 FILES = {
     "stations": "stations.csv",
@@ -34,5 +33,5 @@ def with_files(study: Study, quarter: Quarter) -> Study:
         disk.remove(folder)
         with disk.whole(folder) as draft:
             write_quarter(study.simulation, quarter, study.timezone, draft)
-    sections = {name: getattr(source_settings, name.title())(path=str(folder / file)) for name, file in FILES.items()}
+    sections = {name: SECTIONS[name](path=str(folder / file)) for name, file in FILES.items()}
     return study.model_copy(update=sections)

@@ -16,6 +16,7 @@ from petro_pipeline.geo.distance import SAME_SITE_M, in_space, nearest
 from petro_pipeline.geo.grid import Grid
 from petro_pipeline.lake.database import connect, run_script
 from petro_pipeline.lake.side_files import LANDMARKS
+from petro_pipeline.study.source_settings import prompt_features
 from petro_pipeline.study.study_file import Study
 
 POI_RADII_M = (250, 500, 1000, 2000)
@@ -60,7 +61,7 @@ class Region:
     @classmethod
     def read(cls, study: Study, tables: dict[str, Path], scratch: Path) -> "Region":
         """`tables` are the files of cells, cell_days, pois, layers, stations and open_stations."""
-        traced = not set(TRAFFIC) & set(study.prompt_layer_features)
+        traced = not set(TRAFFIC) & set(prompt_features(study.layers))
         with connect(scratch, tables, threads=1) as database:
             script = Path(__file__).with_name("cell_summary.sql")
             run_script(database, script, fewest=FEWEST_VEHICLES, days=RATED_DAYS, traced=traced)
@@ -106,7 +107,7 @@ def _traffic(region: Region, places: pd.DataFrame, at: np.ndarray) -> dict[str, 
     known = [
         feature
         for feature in TRAFFIC
-        if means[feature].notna().any() and feature not in region.study.prompt_layer_features
+        if means[feature].notna().any() and feature not in prompt_features(region.study.layers)
     ]
     for feature in known:
         columns[f"{TRAFFIC[feature]}:cell"] = places["cell_id"].map(means.set_index("cell_id")[feature]).to_numpy(float)

@@ -3,9 +3,9 @@
 import pandas as pd
 
 from petro_pipeline.runtime.errors import PetroError
-from petro_pipeline.sources.places import places_of, read_rows, superseded
 from petro_pipeline.sources.quality.notes import Note
 from petro_pipeline.sources.reading.intake import Intake
+from petro_pipeline.sources.reading.places import places_of, read_rows, superseded
 from petro_pipeline.sources.reading.reader import Reader
 from petro_pipeline.sources.reading.station_ids import qualified
 from petro_pipeline.study.source_settings import Stations

@@ -3,10 +3,8 @@
 import numpy as np
 import pyarrow as pa
 
-from petro_pipeline.geo.grid import METRES_PER_DEGREE
+from petro_pipeline.geo.distance import metres, too_fast
 
-FASTEST_M_PER_S = 50
-SHORTEST_JUMP_M = 500
 STRAY_SOC_POINTS = 30
 LONGEST_STRAY_RUN = 10
 SILENCE_MICROS = 900e6
@@ -17,18 +15,13 @@ def _rows(fixes: Fixes, index: np.ndarray | slice) -> Fixes:
     return {name: column[index] for name, column in fixes.items()}
 
 
-def _metres(a: Fixes, b: Fixes) -> np.ndarray:
-    east = (b["lon"] - a["lon"]) * np.cos(np.radians(a["lat"], dtype=np.float32))
-    return METRES_PER_DEGREE * np.sqrt(east**2 + (b["lat"] - a["lat"]) ** 2)
-
-
 def _too_fast(a: Fixes, b: Fixes) -> np.ndarray:
-    return _metres(a, b) > np.maximum(SHORTEST_JUMP_M, FASTEST_M_PER_S * 1e-6 * (b["time"] - a["time"]))
+    return too_fast(a, b, 1e-6 * (b["time"] - a["time"]))
 
 
 def _out_and_back(before: Fixes, here: Fixes, after: Fixes) -> np.ndarray:
     """Whether the trace comes back near to where it was, and could have got there without `here`."""
-    returns = 2 * _metres(before, after) < np.minimum(_metres(here, before), _metres(here, after))
+    returns = 2 * metres(before, after) < np.minimum(metres(here, before), metres(here, after))
     return returns & ~_too_fast(before, after)
 
 

@@ -245,6 +245,10 @@ class Layer(Source):
         return features
 
 
+def prompt_features(layers: list[Layer]) -> list[str]:
+    return [name for layer in layers if layer.prompts for name in layer.features]
+
+
 class Grid(Section):
     cell_m: int = Field(default=500, ge=1, le=20_000)
     """The side of a cell in metres."""

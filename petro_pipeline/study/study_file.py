@@ -11,7 +11,6 @@ from pydantic import BaseModel, Field, PrivateAttr, ValidationError, model_valid
 from petro_pipeline.runtime.errors import PetroError, suggestion
 from petro_pipeline.study import settings, source_settings
 
-SOURCES = ("stations", "sessions", "meters", "totals", "traces", "pois", "layers", "candidates", "exclusions")
 DEMAND_SOURCES = ("sessions", "meters", "totals")
 
 
@@ -59,10 +58,6 @@ class Study(settings.Section):
     def folder(self) -> Path:
         return self._file.parent if self._file else Path.cwd()
 
-    @property
-    def prompt_layer_features(self) -> list[str]:
-        return [name for layer in self.layers if layer.prompts for name in layer.features]
-
     @model_validator(mode="before")
     @classmethod
     def _fill_from_preset(cls, given: dict[str, Any]) -> dict[str, Any]:
@@ -74,7 +69,7 @@ class Study(settings.Section):
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        sections = [getattr(self, name) for name in SOURCES]
+        sections = [getattr(self, name) for name in FILE_SECTIONS]
         zones = {
             self.timezone,
             *(getattr(section, "timezone", None) or self.timezone for section in sections),
@@ -91,19 +86,21 @@ class Study(settings.Section):
         for name in names:
             if names.count(name) > 1:
                 raise ValueError(f"the feature '{name}' comes from two sources. Rename it in [[layers]]")
-        if self.simulation and any(getattr(self, name) for name in SOURCES[:6]):
+        if self.simulation and any(getattr(self, name) for name in ("stations", *DEMAND_SOURCES, "traces", "pois")):
             raise ValueError("[simulation] makes its own stations, sessions, traces and POIs. Remove one side")
         return self
 
 
-def _keys_at(location: tuple[int | str, ...]) -> list[str]:
-    model: Any = Study
-    for key in location:
-        if isinstance(key, str):
-            annotation = model.model_fields[key].annotation
-            options = (annotation, *get_args(annotation))
-            model = next(kind for kind in options if isinstance(kind, type) and issubclass(kind, BaseModel))
-    return list(model.model_fields)
+def section_model(annotation: Any) -> Any:
+    """The model of a field that is a section, or None for a plain key."""
+    options = (annotation, *get_args(annotation))
+    return next((kind for kind in options if isinstance(kind, type) and issubclass(kind, BaseModel)), None)
+
+
+SECTIONS = {name: model for name, field in Study.model_fields.items() if (model := section_model(field.annotation))}
+FILE_SECTIONS = tuple(name for name, model in SECTIONS.items() if issubclass(model, source_settings.Files))
+SOURCES = (*FILE_SECTIONS, "boundary")
+"""The tables that are read from the user's files."""
 
 
 def _explain(error: ValidationError) -> str:
@@ -113,8 +110,9 @@ def _explain(error: ValidationError) -> str:
     names = [key for key in location if isinstance(key, str)][:2]
     where = f"[{names[0]}] {names[1]}" if len(names) == 2 else "".join(names)
     if problem["type"] == "extra_forbidden":
+        keys = (SECTIONS[names[0]] if len(names) == 2 else Study).model_fields
         section = f" in [{names[0]}]" if len(names) == 2 else ""
-        return f"unknown key '{names[-1]}'{section}. {suggestion(names[-1], _keys_at(location[:-1]))}"
+        return f"unknown key '{names[-1]}'{section}. {suggestion(names[-1], keys)}"
     if problem["type"] == "missing":
         return f"{where} is missing."
     if problem["type"] == "value_error":

@@ -1,7 +1,7 @@
 """Reads all of a study's sources, for every quarter, and reports on them without touching the lake."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field
+from importlib import import_module
 from pathlib import Path
 
 import pandas as pd
@@ -11,29 +11,13 @@ from petro_pipeline.geo.area import cells_of
 from petro_pipeline.geo.grid import Grid
 from petro_pipeline.lake.tables import TABLES
 from petro_pipeline.lake.version import DATA
-from petro_pipeline.lake.writing import Rows, write_rows
+from petro_pipeline.lake.writing import write_rows
 from petro_pipeline.runtime.errors import PetroError
 from petro_pipeline.runtime.workers import Workers
-from petro_pipeline.sources import layers, meters, places, pois, polygons, sessions, totals
 from petro_pipeline.sources.quality.findings import inspect
 from petro_pipeline.sources.quality.same_place import sources_apart
 from petro_pipeline.sources.reading.intake import LEDGER, SET_ASIDE, Intake, gathered
-from petro_pipeline.sources.stations import read_stations
-from petro_pipeline.sources.traces import read_traces
-from petro_pipeline.study.study_file import DEMAND_SOURCES, Study
-
-READERS: dict[str, Callable[..., Rows]] = {
-    "stations": read_stations,
-    "sessions": sessions.read_sessions,
-    "meters": meters.read_meters,
-    "totals": totals.read_totals,
-    "traces": read_traces,
-    "pois": pois.read_pois,
-    "layers": layers.read_layers,
-    "candidates": places.read_candidates,
-    "boundary": polygons.read_boundary,
-    "exclusions": polygons.read_exclusions,
-}
+from petro_pipeline.study.study_file import DEMAND_SOURCES, SOURCES, Study
 
 
 @dataclass
@@ -61,7 +45,8 @@ class Checked:
 def check(study: Study, folder: Path) -> Checked:
     """A source that cannot be read is a problem, and the others are read all the same."""
     checked, stations = Checked(), None
-    for name, read in READERS.items():
+    for name in SOURCES:
+        read = getattr(import_module(f"petro_pipeline.sources.{name}"), f"read_{name}")
         intake = Intake(study, None, folder / name, folder / f"{name}-scratch", Workers(), checked.problems)
         intake.folder.mkdir()
         intake.scratch.mkdir()

@@ -9,8 +9,9 @@ import shapely
 
 from petro_pipeline.geo.distance import nearest
 from petro_pipeline.runtime.errors import PetroError
+from petro_pipeline.study.study_file import DEMAND_SOURCES, SOURCES
 
-PLACED = ("traces", "pois", "layers", "candidates", "boundary", "exclusions")
+PLACED = [name for name in SOURCES if name not in ("stations", *DEMAND_SOURCES)]
 NEAR_M = 100_000
 SAMPLE = 20_000
 

@@ -1,7 +1,6 @@
 """The text of a drafted study file. What cannot be settled is a marked question, never a guess."""
 
 import glob
-import json
 import os
 import re
 import textwrap
@@ -10,14 +9,16 @@ from contextlib import suppress
 from pathlib import Path
 
 import pyarrow as pa
+import tomlkit
 
 from petro_pipeline.runtime.errors import PetroError
 from petro_pipeline.sources.formats import names
 from petro_pipeline.sources.reading.columns import looks_like_data
 from petro_pipeline.sources.values import conventions, positions
 from petro_pipeline.study import files
-from petro_pipeline.study.drafting.recognition import SECTIONS, Columns, Recognised
+from petro_pipeline.study.drafting.recognition import Columns, Recognised
 from petro_pipeline.study.source_settings import listed
+from petro_pipeline.study.study_file import SECTIONS
 
 MARK = "# QUESTION: "
 CHINA = (73, 135, 18, 54)
@@ -25,12 +26,11 @@ MOST_COLUMNS = 40
 
 
 def _toml(value: object) -> str:
+    """On one line, so that a question can stand beside it."""
     if isinstance(value, dict):
-        pairs = (
-            f"{key if re.fullmatch('[a-z_]+', key) else _toml(key)} = {_toml(each)}" for key, each in value.items()
-        )
-        return "{ " + ", ".join(pairs) + " }"
-    return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
+        (table := tomlkit.inline_table()).update(value)
+        return table.as_string()
+    return tomlkit.item(value).as_string()
 
 
 def _one_line(text: str) -> str:

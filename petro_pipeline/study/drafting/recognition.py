@@ -9,16 +9,12 @@ import pyarrow as pa
 
 from petro_pipeline.sources.formats import names
 from petro_pipeline.sources.values import times
-from petro_pipeline.study import source_settings
 from petro_pipeline.study.drafting.samples import MOST, Sample
 from petro_pipeline.study.files import suffix_of
 from petro_pipeline.study.source_settings import listed
+from petro_pipeline.study.study_file import SECTIONS
 
 Columns = dict[str, str | list[str]]
-SECTIONS: dict[str, type[source_settings.Source]] = {
-    name: getattr(source_settings, name.title())
-    for name in ("stations", "sessions", "meters", "totals", "traces", "pois", "candidates")
-}
 KEYS = {"stations": "station_id", "candidates": "candidate_id", "traces": "vehicle_id"}
 DATES = ("date", "day", "datum", "dato", "日期")
 AFDC_PORTS = ("evlevel1evsenum", "evlevel2evsenum", "evdcfastcount")

@@ -1,4 +1,4 @@
-"""The boundary, and the zones in which nothing may be built."""
+"""A section's polygons, in WGS-84."""
 
 import pandas as pd
 import shapely
@@ -13,7 +13,7 @@ from petro_pipeline.study import files
 from petro_pipeline.study.source_settings import Files
 
 
-def _read_polygons(intake: Intake, section: str, source: Files, *, only_polygons: bool) -> pd.DataFrame:
+def read_polygons(intake: Intake, section: str, source: Files, *, only_polygons: bool) -> pd.DataFrame:
     paths, polygons = files.find(intake.study, section, source.path, intake.quarter), []
     for path, label in zip(paths, files.labels(paths), strict=True):
         with naming(label):
@@ -37,17 +37,3 @@ def _read_polygons(intake: Intake, section: str, source: Files, *, only_polygons
             )
         polygons += found
     return pd.DataFrame({"polygon": range(1, len(polygons) + 1), "geometry": sorted(shapely.to_wkb(polygons))})
-
-
-def read_boundary(intake: Intake) -> pd.DataFrame | None:
-    grid = intake.study.grid
-    if not grid.boundary:
-        return None
-    return _read_polygons(
-        intake, "grid", Files(path=grid.boundary, crs=grid.crs, sheet=grid.sheet), only_polygons=False
-    )
-
-
-def read_exclusions(intake: Intake) -> pd.DataFrame | None:
-    source = intake.study.exclusions
-    return _read_polygons(intake, "exclusions", source, only_polygons=True) if source else None

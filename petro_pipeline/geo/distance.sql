@@ -3,4 +3,5 @@
 CREATE OR REPLACE TEMP MACRO shrink(square) AS 1 - square * (0.5 - square * (1 / 24 - square / 739));
 CREATE OR REPLACE TEMP MACRO hypotenuse(east, north) AS sqrt(east * east + north * north);
 CREATE OR REPLACE TEMP MACRO metres(lon1, lat1, lon2, lat2) AS
-    111195 * hypotenuse((lon2 - lon1) * shrink(lat1 * lat1 * 3.046174e-4::DOUBLE), lat2 - lat1);
+    {degree_m} * hypotenuse((lon2 - lon1) * shrink(lat1 * lat1 * 3.046174e-4::DOUBLE), lat2 - lat1);
+CREATE OR REPLACE TEMP MACRO too_fast(length, seconds) AS length > greatest({shortest_jump}, {fastest} * seconds);

@@ -1,9 +1,8 @@
 """Stations and candidates: lists of places with an id, in which a place may stand on many rows."""
 
-import numpy as np
 import pandas as pd
 
-from petro_pipeline.geo.distance import in_space
+from petro_pipeline.geo.distance import metres
 from petro_pipeline.geo.grid import Grid
 from petro_pipeline.sources.quality.plausibility import refuse_impossible_unit, sizes_in
 from petro_pipeline.sources.reading.intake import Intake, judge
@@ -30,14 +29,10 @@ def superseded(rows: pd.DataFrame, key: str) -> pd.Series:
     return newest.notna() & (rows["updated"] != newest)
 
 
-def _metres(rows: pd.DataFrame, others: pd.DataFrame) -> pd.Series:
-    return pd.Series(np.linalg.norm(in_space(rows) - in_space(others), axis=1), rows.index)
-
-
 def _by_agreement(rows: pd.DataFrame, key: str) -> pd.DataFrame:
     """Each place's rows with the commonest position first, so that neither row order nor one slip moves it."""
     votes = rows.groupby([key, "lon", "lat"])["line"].transform("size")
-    off_centre = _metres(rows, rows.groupby(key)[["lon", "lat"]].transform("median")).round()
+    off_centre = metres(rows, rows.groupby(key)[["lon", "lat"]].transform("median")).round()
     ranked = rows.assign(votes=-votes, later=-rows["file"], off_centre=off_centre)
     return ranked.sort_values([key, "votes", "off_centre", "later", "lon", "lat", "line"])
 
@@ -45,7 +40,7 @@ def _by_agreement(rows: pd.DataFrame, key: str) -> pd.DataFrame:
 def _conflicting(rows: pd.DataFrame, key: str) -> pd.Series:
     """Rows far from where most of their place's rows put it; and all of them, where one file has no majority."""
     first = rows.groupby(key)[["lon", "lat", "file"]].transform("first")
-    far = _metres(rows, first) > SAME_PLACE_M
+    far = pd.Series(metres(rows, first) > SAME_PLACE_M, rows.index)
     return far | (far.where(rows["file"] == first["file"]).astype(float).groupby(rows[key]).transform("mean") >= 0.5)
 
 
@@ -88,9 +83,3 @@ def places_of(intake: Intake, reader: Reader, rows: pd.DataFrame, key: str) -> p
     intake.kept([reader], rows.assign(outcome=outcome))
     places = _summarized(valid, key)
     return places.assign(cell_id=Grid(intake.study.grid.cell_m).cell_ids(places["lon"], places["lat"]))
-
-
-def read_candidates(intake: Intake) -> pd.DataFrame | None:
-    if not (source := intake.study.candidates):
-        return None
-    return places_of(intake, *read_rows(intake, "candidates", source), "candidate_id").reset_index()
