@@ -2,24 +2,29 @@
 
 import hashlib
 import os
+import runpy
 import socket
 import subprocess
 import sys
 import tempfile
 import textwrap
+from functools import cached_property
 from pathlib import Path
+from types import SimpleNamespace
+from unittest import mock
 
+import dagster as dg
 import duckdb
 import numpy as np
 import pandas as pd
 import pyarrow.parquet as pq
 import pytest
 
-from petro_pipeline.assets import STEPS
-from petro_pipeline.assets.rehearsal import rehearse
-from petro_pipeline.assets.run import Run, needed_for
+from petro_pipeline.assets import ASSETS
 from petro_pipeline.geo.grid import METRES_PER_DEGREE, Grid
 from petro_pipeline.lake.store import Store
+from petro_pipeline.orchestration.launch import run_study
+from petro_pipeline.orchestration.rehearsal import rehearse
 from petro_pipeline.runtime.errors import PetroError
 from petro_pipeline.sources.quality.check import check
 from petro_pipeline.study.quarters import Quarter
@@ -135,19 +140,56 @@ class Project:
     def store(self):
         return Store(self.lake / self.study.name)
 
-    def build(self, until, quarter=Q3):
-        """What `petro run --until` does, without Dagster's bookkeeping. Returns the steps that were built."""
-        with Run(self.study, self.lake, quarter).open() as run:
-            for name in run.prepare(needed_for(until)):
-                version = run.produce(STEPS[name], {each: run.load(each) for each in STEPS[name].inputs})
-                assert not any(version.record["problems"].values()), version.record["problems"]
-                run.commit(version)
-        return run.built
+    @cached_property
+    def history(self):
+        """In memory, and of materializations alone, as storing every event takes longer than a small study does."""
+        instance = dg.DagsterInstance.ephemeral()
+        store = instance.event_log_storage.store_event
+        instance.event_log_storage.store_event = lambda event: event.asset_materialization and store(event)
+        return instance
+
+    def run(self, until=None, quarter=None, **options):
+        """What `petro run` does, in this process, and without drawing what only the UI shows."""
+        with mock.patch("petro_pipeline.orchestration.reuse.describe", return_value={}):
+            return run_study(ASSETS, self.study, self.lake, self.history, quarter, until, **options)
+
+    def build(self, until, quarter=Q3, **options):
+        """The tables of the quarter that were built."""
+        outcome = self.run(until, quarter, **options)[str(quarter)]
+        if outcome.failures:
+            raise PetroError(outcome.failures[0])
+        return outcome.built
+
+    def definitions(self, **env):
+        """The names in petro_pipeline.definitions, as Dagster would load them now."""
+        with mock.patch.dict(os.environ, PETRO_STUDY=str(self.file), PETRO_LAKE=str(self.lake), **env):
+            return SimpleNamespace(**runpy.run_path(str(ROOT / "petro_pipeline/definitions.py")))
+
+    def execute(self, selection, quarter="2023-Q3", defs=None, **options):
+        """A run of some assets, as Dagster's UI launches it."""
+        defs = defs or self.definitions().defs
+        keys = dg.AssetSelection.from_coercible(selection.split()).resolve(defs.resolve_asset_graph())
+        options = {"instance": self.history, "partition_key": quarter, "raise_on_error": False} | options
+        return defs.resolve_job_def("quarterly").execute_in_process(asset_selection=list(keys), **options)
+
+    def append(self, name, text):
+        self.write(name, (self.folder / name).read_text() + text)
+
+    def add_quarter(self, month="2023-10"):
+        """The same sessions again, in another month."""
+        self.append("sessions.csv", "".join(self.sessions_in("2023-07")).replace("2023-07", month))
+        return self
+
+    def sessions_in(self, month):
+        return [line for line in (self.folder / "sessions.csv").read_text().splitlines(True) if month in line]
+
+    def stale(self):
+        return dict(self.sql("SELECT table_name || '/' || quarter, stale_reason FROM versions WHERE stale"))
 
     def check(self):
         """What `petro check` finds, with the findings' messages as `said`."""
         checked = check(self.study, folder := Path(tempfile.mkdtemp(dir=self.folder)))
-        rehearse(self.study, checked, folder / "lake")
+        rehearse(ASSETS, self.study, checked, folder / "lake")
         checked.said = " ".join(checked.findings["message"])
         return checked
 
@@ -172,7 +214,7 @@ class Project:
         return dict(self.sql(f"SELECT outcome, rows FROM ledger WHERE source = '{source}'"))
 
     def petro(self, command, *arguments, succeeds=True, env=None):
-        lake = ["--lake", self.lake] if command in ("run", "sql", "prune") else []
+        lake = ["--lake", self.lake] if command in ("run", "sql", "prune", "status") else []
         done = subprocess.run(
             [BIN / "petro", command, *arguments, *lake],
             capture_output=True,
@@ -190,6 +232,22 @@ class Project:
         return subprocess.run(
             [BIN / "dagster", *command.split()], env=env, capture_output=True, text=True, cwd=self.folder
         )
+
+
+def failures(result):
+    """Each failed step of a Dagster run, with its sentence."""
+    return {
+        each.step_key: each.step_failure_data.user_failure_data.description for each in result.get_step_failure_events()
+    }
+
+
+def tables_of(project):
+    """All that a query can see, but for what is said to be stale."""
+    return (
+        snapshot(project.store.folder / "tables"),
+        snapshot(project.store.folder / "current"),
+        project.store.manifest["current"],
+    )
 
 
 def snapshot(folder):

@@ -5,17 +5,15 @@ import sys
 from pathlib import Path
 from typing import Any, get_args
 
-from petro_pipeline.assets import STEPS
+from petro_pipeline.assets import ASSETS
 from petro_pipeline.lake.schema import Column
+from petro_pipeline.orchestration.recipes import RECIPES
+from petro_pipeline.report.previews import markdown
 from petro_pipeline.study.settings import PRESETS
 from petro_pipeline.study.source_settings import Files, Source
 from petro_pipeline.study.study_file import SECTIONS, Study, section_model
 
 GENERATED = "`make docs` writes this page from the declarations in the code."
-
-
-def _table(header: list[str], rows: list[list[str]]) -> str:
-    return "\n".join(f"| {' | '.join(row)} |" for row in [header, ["---"] * len(header), *rows])
 
 
 def _column(column: Column) -> list[str]:
@@ -35,18 +33,21 @@ def data_dictionary() -> str:
         f"queries. {GENERATED}",
     ]
     group = ""
-    for step in STEPS.values():
-        if step.name.startswith("model_") and step.name != "model_scores":
+    specs = {spec.key.to_user_string(): spec for asset in ASSETS for spec in asset.specs}
+    for name in sorted(
+        RECIPES, key=lambda name: [each.group_name for each in specs.values()].index(specs[name].group_name)
+    ):
+        if name.startswith("model_") and name != "model_scores":
             continue
-        if step.group != group:
-            parts.append(f"## {(group := step.group).title()}")
-        table = step.table
+        if specs[name].group_name != group:
+            parts.append(f"## {(group := str(specs[name].group_name)).title()}")
+        table = RECIPES[name].table
         key = ", ".join(f"`{name}`" for name in table.key)
         rows = [*map(_column, table.own_columns), *[["…", "number", table.extra]] * bool(table.extra)]
         parts += [
             f"### {table.name}",
-            f"One row for each {table.row}. Key: {key}.",
-            _table(["Column", "Type", "Meaning"], rows),
+            f"{specs[name].description} One row for each {table.row}. Key: {key}.",
+            markdown(["Column", "Type", "Meaning"], rows),
         ]
     return "\n\n".join(parts) + "\n"
 
@@ -87,9 +88,9 @@ def study_file() -> str:
     parts = [
         "# The study file",
         f"One TOML file. An unknown key is an error. [Your own data](your-data.md) has an example. {GENERATED}",
-        _table(header, _keys(Study)),
+        markdown(header, _keys(Study)),
         "## Keys that every source takes",
-        _table(header, _keys(Source)),
+        markdown(header, _keys(Source)),
     ]
     for name, model in SECTIONS.items():
         parts.append(f"## [[{name}]]" if name == "layers" else f"## [{name}]")
@@ -106,7 +107,7 @@ def study_file() -> str:
             else []
         )
         if rows := _keys(model, name, shared):
-            parts.append(_table(header, rows))
+            parts.append(markdown(header, rows))
     return "\n\n".join(parts) + "\n"
 
 

@@ -1,12 +1,13 @@
-"""The assets, a file for each stage, and what runs them.
+"""The assets, a file for each stage."""
 
-An asset imports what it calls inside its body. That keeps the definitions quick to load, and those
-imports are how a change of code is traced to the assets that it affects.
-"""
+from typing import Any
+
+import dagster as dg
 
 from petro_pipeline.assets import features, labels, models, reports, siting, sources
-from petro_pipeline.assets.step import Step
 
-STEPS: dict[str, Step] = {
-    step.name: step for stage in (sources, features, labels, models, siting, reports) for step in stage.STEPS
-}
+ASSETS: list[Any] = [
+    asset
+    for stage in (sources, features, labels, models, siting, reports)
+    for asset in dg.load_assets_from_modules([stage], group_name=stage.__name__.rpartition(".")[2])
+] + [labels.classes_keep_their_meaning]

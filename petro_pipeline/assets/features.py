@@ -1,53 +1,57 @@
 """The grid, and the daily features of stations and cells."""
 
-from __future__ import annotations
+import dagster as dg
 
-from typing import TYPE_CHECKING
-
-from petro_pipeline.assets.step import Stage, Task
+from petro_pipeline.features.cell_days import cell_features
+from petro_pipeline.features.open_stations import find_open_stations
+from petro_pipeline.features.station_days import station_features
+from petro_pipeline.features.visits import find_visits
+from petro_pipeline.geo.area import cells_of
+from petro_pipeline.geo.grid import Grid
 from petro_pipeline.lake.version import Version
+from petro_pipeline.lake.writing import Rows
+from petro_pipeline.orchestration.checks import declared
+from petro_pipeline.orchestration.reuse import Work, unless_stored
+from petro_pipeline.orchestration.session import EARLY
 
-if TYPE_CHECKING:
-    from petro_pipeline.lake.writing import Rows
-
-STEPS = Stage("features", early=True, after=("ledger", "set_aside"))
-
-
-@STEPS.step()
-def open_stations(task: Task, stations: Version, sessions: Version, meters: Version, totals: Version) -> Rows:
-    from petro_pipeline.features.open_stations import open_stations
-
-    return open_stations(task.quarter, stations.frame(), [sessions.path, meters.path], totals.frame())
+# Nothing is made of sources that do not add up, or that lie apart.
+ACCOUNTS = ["ledger", "set_aside"]
 
 
-@STEPS.step("grid")
-def cells(task: Task, boundary: Version, stations: Version, candidates: Version, open_stations: Version) -> Rows:
-    from petro_pipeline.geo.area import cells_of
-    from petro_pipeline.geo.grid import Grid
+@dg.asset(**declared("open_stations", EARLY), deps=ACCOUNTS)
+@unless_stored()
+def open_stations(work: Work, stations: Version, sessions: Version, meters: Version, totals: Version) -> Rows:
+    """The stations that stand in this quarter. No other counts as a competitor."""
+    return find_open_stations(work.quarter, stations.frame(), [sessions.path, meters.path], totals.frame())
 
-    grid, places = task.study.grid, (boundary.frame(), stations.frame(), candidates.frame())
+
+@dg.asset(**declared("cells", EARLY), deps=ACCOUNTS)
+@unless_stored("grid")
+def cells(work: Work, boundary: Version, stations: Version, candidates: Version, open_stations: Version) -> Rows:
+    """The grid of squares that are rated."""
+    grid, places = work.study.grid, (boundary.frame(), stations.frame(), candidates.frame())
     cells = cells_of(Grid(grid.cell_m), grid.margin_m, *places)
     return cells.assign(stations=cells["cell_id"].map(open_stations.frame()["cell_id"].value_counts()).fillna(0))
 
 
-@STEPS.step()
-def visits(task: Task, traces: Version, sessions: Version, open_stations: Version) -> Rows:
-    from petro_pipeline.features.visits import find_visits
+@dg.asset(**declared("visits", EARLY), deps=ACCOUNTS)
+@unless_stored()
+def visits(work: Work, traces: Version, sessions: Version, open_stations: Version) -> Rows:
+    """Vehicles' visits to chargers, which give waits and trip lengths, and are kept out of the traffic."""
+    return find_visits(traces.path, sessions.path, open_stations.frame(), work.scratch, work.workers)
 
-    return find_visits(traces.path, sessions.path, open_stations.frame(), task.scratch, task.workers)
 
-
-@STEPS.step("timezone", gathers=("stations", "sessions", "meters", "totals", "visits"))
-def station_days(task: Task, **inputs: Version) -> Rows:
-    from petro_pipeline.features.station_days import station_days
-
+@dg.asset(**declared("station_days", EARLY), deps=ACCOUNTS)
+@unless_stored("timezone", inputs=("stations", "sessions", "meters", "totals", "visits"))
+def station_days(work: Work, **inputs: Version) -> Rows:
+    """How each station ran on each day: the paper's station features, and the measure of demand."""
     tables = {name: version.path for name, version in inputs.items()}
-    return station_days(task.quarter, task.study.timezone, tables, task.scratch)
+    return station_features(work.quarter, work.study.timezone, tables, work.scratch)
 
 
-@STEPS.step("timezone", "grid.cell_m", "layers", gathers=("traces", "visits", "pois", "station_days"))
-def cell_days(task: Task, cells: Version, layers: Version, **inputs: Version) -> Rows:
-    from petro_pipeline.features.cell_days import cell_days
-
+@dg.asset(**declared("cell_days", EARLY), deps=ACCOUNTS)
+@unless_stored("timezone", "grid.cell_m", "layers", inputs=("traces", "visits", "pois", "station_days"))
+def cell_days(work: Work, cells: Version, layers: Version, **inputs: Version) -> Rows:
+    """What surrounds each cell on each day: the paper's regional features, all known before building."""
     tables = {name: version.path for name, version in inputs.items()}
-    return cell_days(task.study, task.quarter, cells.frame(), layers.frame(), tables, task.scratch, task.workers)
+    return cell_features(work.study, work.quarter, cells.frame(), layers.frame(), tables, work.scratch, work.workers)

@@ -1,122 +1,102 @@
 """The paper's study: an asset for each model, the tables that gather them, and the ablation."""
 
-from __future__ import annotations
+from typing import Any
 
-from typing import TYPE_CHECKING, Any
+import dagster as dg
+import pandas as pd
 
-from petro_pipeline.assets.step import Stage, Task
+from petro_pipeline.evaluation import metrics
+from petro_pipeline.evaluation.ablation import ablate, vary
+from petro_pipeline.evaluation.cross_validation import FOLDS, cross_validate, setup_of
+from petro_pipeline.evaluation.records import join_records, with_folds
+from petro_pipeline.features.base_features import base_features
 from petro_pipeline.lake.tables.models import predictions_table
 from petro_pipeline.lake.version import Version
-from petro_pipeline.models.registry import MODELS, PLANNERS_MODELS
+from petro_pipeline.lake.writing import Rows
+from petro_pipeline.models.registry import MODELS, PLANNERS_MODELS, Entry
+from petro_pipeline.orchestration.checks import declared
+from petro_pipeline.orchestration.reuse import Work, unless_stored
+from petro_pipeline.orchestration.session import EARLY, PLANNING, RESEARCH
 
-if TYPE_CHECKING:
-    from petro_pipeline.lake.writing import Rows
-    from petro_pipeline.models.contract import Setup
-
-STEPS = Stage("models")
 EVERY_MODEL = tuple(f"model_{name}" for name in MODELS)
 PETROBERTA: dict[str, Any] = {"encoder": True, "modules": (MODELS["petroberta"].module,)}
 
 
-def setup_of(name: str, task: Task, records: Version) -> Setup:
-    from petro_pipeline.evaluation.cross_validation import features_of
-    from petro_pipeline.models.contract import Setup
-
-    rows = records.frame()
-    return Setup.of(name, task.study, features_of(rows), int(rows["class"].max()), task.encoder)
-
-
-@STEPS.step("evaluation", "seed", gathers=("stations", "station_days", "station_labels", "cell_days"), early=True)
-def records(task: Task, **inputs: Version) -> Rows:
-    from petro_pipeline.evaluation.records import join_records, with_folds
-    from petro_pipeline.features.base_features import base_features
-
+@dg.asset(**declared("records", EARLY))
+@unless_stored("evaluation", "seed", inputs=("stations", "station_days", "station_labels", "cell_days"))
+def records(work: Work, **inputs: Version) -> Rows:
+    """What the models are trained and tested on: each station-day's class, its cell's features and its folds."""
     tables = {name: version.path for name, version in inputs.items()}
-    joined = join_records(tables, base_features(tables["cell_days"], task.scratch), task.scratch)
-    return with_folds(joined, task.study.evaluation, task.study.seed)
+    joined = join_records(tables, base_features(tables["cell_days"], work.scratch), work.scratch)
+    return with_folds(joined, work.study.evaluation, work.study.seed)
 
 
-def _add_model(name: str) -> None:
-    def model(task: Task, records: Version) -> Rows:
-        from petro_pipeline.evaluation.cross_validation import FOLDS, cross_validate
+def _model_asset(name: str, entry: Entry) -> dg.AssetsDefinition:
+    table = predictions_table(f"model_{name}", f"protocol and record, as {name} classes it")
+    settings = ("seed", entry.section) if entry.section else ("seed",)
+    purpose = f"How the model {name} classes records that it was not trained on, in every fold of both protocols."
 
-        setups = {name: setup_of(name, task, records)}
-        result = cross_validate(name, setups, records.frame(), task.checkpoints, task.workers, task.folder)
-        result.folds.to_parquet(task.folder / FOLDS)
+    @dg.asset(**declared(table, PLANNING if name in PLANNERS_MODELS else RESEARCH), description=purpose)
+    @unless_stored(*settings, table=table, encoder=entry.needs_encoder, modules=(entry.module,))
+    def model(work: Work, records: Version) -> Rows:
+        setups = {name: setup_of(name, work.study, records.frame(), work.encoder)}
+        result = cross_validate(name, setups, records.frame(), work.checkpoints, work.workers, work.folder)
+        result.folds.to_parquet(work.folder / FOLDS)
         return result.predictions
 
-    entry, table = (
-        MODELS[name],
-        predictions_table(f"model_{name}", f"protocol and record, as {name} classes it"),
-    )
-    settings = ("seed", entry.section) if entry.section else ("seed",)
-    options: dict[str, Any] = {
-        "encoder": entry.needs_encoder,
-        "modules": (entry.module,),
-        "late": name not in PLANNERS_MODELS,
-    }
-    STEPS.step(*settings, table=table, **options)(model)
+    return model
 
 
-for _name in MODELS:
-    _add_model(_name)
+MODEL_ASSETS = [_model_asset(name, entry) for name, entry in MODELS.items()]
 
 
-@STEPS.step(gathers=EVERY_MODEL, late=True)
-def fold_models(task: Task, **models: Version) -> Rows:
-    import pandas as pd
-
-    from petro_pipeline.evaluation.cross_validation import FOLDS
-
+@dg.asset(**declared("fold_models", RESEARCH))
+@unless_stored(inputs=EVERY_MODEL)
+def fold_models(work: Work, **models: Version) -> Rows:
+    """Where each fold's fitted model is stored, and how its training went."""
     folds = [(version, version.frame(FOLDS)) for version in models.values()]
     return pd.concat(rows.assign(weights=f"{version.place}/" + rows["weights"]) for version, rows in folds)
 
 
-@STEPS.step(gathers=EVERY_MODEL, late=True)
-def predictions(task: Task, **models: Version) -> Rows:
-    import pandas as pd
-
+@dg.asset(**declared("predictions", RESEARCH))
+@unless_stored(inputs=EVERY_MODEL)
+def predictions(work: Work, **models: Version) -> Rows:
+    """Every model's held-out predictions together, from which the scores are taken."""
     return pd.concat(version.frame() for version in models.values())
 
 
-@STEPS.step("seed", late=True, after=("fold_models",))
-def model_scores(task: Task, predictions: Version) -> Rows:
-    from petro_pipeline.evaluation.metrics import model_scores
-
-    return model_scores(predictions.frame(), "trees", task.study.seed)
-
-
-@STEPS.step(late=True)
-def fold_scores(task: Task, predictions: Version) -> Rows:
-    from petro_pipeline.evaluation.metrics import fold_scores
-
-    return fold_scores(predictions.frame())
+@dg.asset(**declared("model_scores", RESEARCH), deps=["fold_models"])
+@unless_stored("seed")
+def model_scores(work: Work, predictions: Version) -> Rows:
+    """How well each model foresees a station's class. Believe new_sites: shuffled folds flatter."""
+    return metrics.model_scores(predictions.frame(), "trees", work.study.seed)
 
 
-@STEPS.step(late=True)
-def class_scores(task: Task, predictions: Version) -> Rows:
-    from petro_pipeline.evaluation.metrics import class_scores
-
-    return class_scores(predictions.frame())
-
-
-@STEPS.step("petroberta", "seed", late=True, **PETROBERTA)
-def ablation(task: Task, records: Version, model_petroberta: Version) -> Rows:
-    from petro_pipeline.evaluation.ablation import ablate
-
-    setup = setup_of("petroberta", task, records)
-    return ablate(setup, model_petroberta.frame(), records.frame(), task.checkpoints, task.workers)
+@dg.asset(**declared("fold_scores", RESEARCH))
+@unless_stored()
+def fold_scores(work: Work, predictions: Version) -> Rows:
+    """The same scores fold by fold, to show how much they vary."""
+    return metrics.fold_scores(predictions.frame())
 
 
-@STEPS.step(
-    "petroberta",
-    "seed",
-    late=True,
-    encoder=True,
-    modules=(MODELS["petroberta"].module, MODELS["trees"].module),
-)
-def variants(task: Task, records: Version, model_petroberta: Version) -> Rows:
-    from petro_pipeline.evaluation.ablation import vary
+@dg.asset(**declared("class_scores", RESEARCH))
+@unless_stored()
+def class_scores(work: Work, predictions: Version) -> Rows:
+    """Which classes each model finds, and which it misses."""
+    return metrics.class_scores(predictions.frame())
 
-    setup = setup_of("petroberta", task, records)
-    return vary(setup, model_petroberta.frame(), records.frame(), task.checkpoints, task.workers)
+
+@dg.asset(**declared("ablation", RESEARCH))
+@unless_stored("petroberta", "seed", **PETROBERTA)
+def ablation(work: Work, records: Version, model_petroberta: Version) -> Rows:
+    """What each feature is worth to PETRoberta."""
+    setup = setup_of("petroberta", work.study, records.frame(), work.encoder)
+    return ablate(setup, model_petroberta.frame(), records.frame(), work.checkpoints, work.workers)
+
+
+@dg.asset(**declared("variants", RESEARCH))
+@unless_stored("petroberta", "seed", encoder=True, modules=(MODELS["petroberta"].module, MODELS["trees"].module))
+def variants(work: Work, records: Version, model_petroberta: Version) -> Rows:
+    """What each part of PETRoberta is worth, beside controls that should do no better than chance."""
+    setup = setup_of("petroberta", work.study, records.frame(), work.encoder)
+    return vary(setup, model_petroberta.frame(), records.frame(), work.checkpoints, work.workers)

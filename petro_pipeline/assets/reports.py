@@ -1,17 +1,16 @@
 """The two pages."""
 
-from __future__ import annotations
+import dagster as dg
 
-from typing import TYPE_CHECKING
-
-from petro_pipeline.assets.step import Stage, Task
 from petro_pipeline.lake.version import Version
+from petro_pipeline.lake.writing import Rows
 from petro_pipeline.models.registry import PLANNERS_MODELS
+from petro_pipeline.orchestration.checks import declared
+from petro_pipeline.orchestration.reuse import Work, unless_stored
+from petro_pipeline.orchestration.session import PLANNING, RESEARCH
+from petro_pipeline.report.planner import write_report
+from petro_pipeline.report.study import write_study
 
-if TYPE_CHECKING:
-    from petro_pipeline.lake.writing import Rows
-
-STEPS = Stage("reports")
 HEADING = ("name", "preset", "simulated", "seed", "labels", "petroberta", "evaluation")
 FOR_PLANNERS = (
     *("verdict", "site_scores", "candidate_scores", "portfolio", "holdout", "demand_parts", "backtest"),
@@ -25,15 +24,15 @@ FOR_RESEARCHERS = (
 )
 
 
-@STEPS.step(*HEADING, "grid.cell_m", "portfolio", gathers=FOR_PLANNERS)
-def report(task: Task, **inputs: Version) -> Rows:
-    from petro_pipeline.report.planner import write_report
+@dg.asset(**declared("report", PLANNING))
+@unless_stored(*HEADING, "grid.cell_m", "portfolio", inputs=FOR_PLANNERS)
+def report(work: Work, **inputs: Version) -> Rows:
+    """The planner's page, with its map and its exports."""
+    return write_report(work.study, work.quarter, inputs, work.folder)
 
-    return write_report(task.study, task.quarter, inputs, task.folder)
 
-
-@STEPS.step(*HEADING, "roberta", "baselines", gathers=FOR_RESEARCHERS, late=True, encoder=True)
-def study_report(task: Task, **inputs: Version) -> Rows:
-    from petro_pipeline.report.study import write_study
-
-    return write_study(task.study, task.quarter, inputs, task.encoder, task.folder)
+@dg.asset(**declared("study_report", RESEARCH))
+@unless_stored(*HEADING, "roberta", "baselines", inputs=FOR_RESEARCHERS, encoder=True)
+def study_report(work: Work, **inputs: Version) -> Rows:
+    """The researcher's page, with the paper's tables and figures."""
+    return write_study(work.study, work.quarter, inputs, work.encoder, work.folder)

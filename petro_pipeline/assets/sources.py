@@ -1,116 +1,122 @@
 """The user's files, read and accounted for."""
 
-from __future__ import annotations
+import dagster as dg
 
-from typing import TYPE_CHECKING
-
-from petro_pipeline.assets.step import Stage, Task
 from petro_pipeline.lake.version import Version
+from petro_pipeline.lake.writing import Rows
+from petro_pipeline.orchestration.checks import declared
+from petro_pipeline.orchestration.reuse import Work, unless_stored
+from petro_pipeline.orchestration.session import EARLY, PLANNING
+from petro_pipeline.sources.boundary import read_boundary
+from petro_pipeline.sources.candidates import read_candidates
+from petro_pipeline.sources.exclusions import read_exclusions
+from petro_pipeline.sources.layers import read_layers
+from petro_pipeline.sources.meters import read_meters
+from petro_pipeline.sources.pois import read_pois
+from petro_pipeline.sources.quality.findings import inspect
+from petro_pipeline.sources.quality.same_place import refuse_if_apart
+from petro_pipeline.sources.reading.intake import LEDGER, SET_ASIDE, Intake, gathered
+from petro_pipeline.sources.sessions import read_sessions
+from petro_pipeline.sources.stations import read_stations
+from petro_pipeline.sources.totals import read_totals
+from petro_pipeline.sources.traces import read_traces
 from petro_pipeline.study.study_file import SOURCES
 
-if TYPE_CHECKING:
-    from petro_pipeline.lake.writing import Rows
-    from petro_pipeline.sources.reading.intake import Intake
-
-STEPS = Stage("sources", early=True)
 READING = ("timezone", "limits")
 ACCOUNTED = tuple(name for name in SOURCES if name not in ("exclusions", "boundary"))
 
 
-def _intake(task: Task) -> Intake:
-    from petro_pipeline.sources.reading.intake import Intake
-
-    return Intake(task.study, task.quarter, task.folder, task.scratch, task.workers)
+def _intake(work: Work) -> Intake:
+    return Intake(work.study, work.quarter, work.folder, work.scratch, work.workers)
 
 
-@STEPS.step("stations", "grid.cell_m", *READING, source="stations")
-def stations(task: Task) -> Rows:
-    from petro_pipeline.sources.stations import read_stations
-
-    return read_stations(_intake(task))
-
-
-@STEPS.step("sessions", *READING, source="sessions")
-def sessions(task: Task, stations: Version) -> Rows:
-    from petro_pipeline.sources.sessions import read_sessions
-
-    return read_sessions(_intake(task), stations.frame())
+@dg.asset(**declared("stations", EARLY))
+@unless_stored("stations", "grid.cell_m", *READING)
+def stations(work: Work) -> Rows:
+    """The charging stations, each once, with their position and hardware."""
+    return read_stations(_intake(work))
 
 
-@STEPS.step("meters", *READING, source="meters")
-def meters(task: Task, stations: Version) -> Rows:
-    from petro_pipeline.sources.meters import read_meters
-
-    return read_meters(_intake(task), stations.frame())
-
-
-@STEPS.step("totals", *READING, source="totals")
-def totals(task: Task, stations: Version) -> Rows:
-    from petro_pipeline.sources.totals import read_totals
-
-    return read_totals(_intake(task), stations.frame())
+@dg.asset(**declared("sessions", EARLY))
+@unless_stored("sessions", *READING)
+def sessions(work: Work, stations: Version) -> Rows:
+    """The quarter's charging sessions, cleaned, with vehicles under pseudonyms."""
+    return read_sessions(_intake(work), stations.frame())
 
 
-@STEPS.step("traces", *READING, source="traces")
-def traces(task: Task) -> Rows:
-    from petro_pipeline.sources.traces import read_traces
-
-    return read_traces(_intake(task))
-
-
-@STEPS.step("pois", *READING, source="pois")
-def pois(task: Task) -> Rows:
-    from petro_pipeline.sources.pois import read_pois
-
-    return read_pois(_intake(task))
+@dg.asset(**declared("meters", EARLY))
+@unless_stored("meters", *READING)
+def meters(work: Work, stations: Version) -> Rows:
+    """Each station's use in each interval, for networks that export meter readings."""
+    return read_meters(_intake(work), stations.frame())
 
 
-@STEPS.step("layers", *READING, source="layers")
-def layers(task: Task) -> Rows:
-    from petro_pipeline.sources.layers import read_layers
-
-    return read_layers(_intake(task))
-
-
-@STEPS.step("candidates", "grid.cell_m", *READING, source="candidates")
-def candidates(task: Task) -> Rows:
-    from petro_pipeline.sources.candidates import read_candidates
-
-    return read_candidates(_intake(task))
+@dg.asset(**declared("totals", EARLY))
+@unless_stored("totals", *READING)
+def totals(work: Work, stations: Version) -> Rows:
+    """Each station's sums over a period, for networks that publish nothing finer."""
+    return read_totals(_intake(work), stations.frame())
 
 
-@STEPS.step("grid", source="boundary")
-def boundary(task: Task) -> Rows:
-    from petro_pipeline.sources.boundary import read_boundary
-
-    return read_boundary(_intake(task))
-
-
-@STEPS.step("exclusions", source="exclusions")
-def exclusions(task: Task) -> Rows:
-    from petro_pipeline.sources.exclusions import read_exclusions
-
-    return read_exclusions(_intake(task))
+@dg.asset(**declared("traces", EARLY))
+@unless_stored("traces", *READING)
+def traces(work: Work) -> Rows:
+    """Vehicles' GPS fixes, cleaned and under pseudonyms, from which traffic is counted."""
+    return read_traces(_intake(work))
 
 
-@STEPS.step(gathers=SOURCES)
-def ledger(task: Task, **sources: Version) -> Rows:
-    from petro_pipeline.sources.quality.same_place import refuse_if_apart
-    from petro_pipeline.sources.reading.intake import LEDGER, gathered
+@dg.asset(**declared("pois", EARLY))
+@unless_stored("pois", *READING)
+def pois(work: Work) -> Rows:
+    """Points of interest, which describe a place. Chargers are left out."""
+    return read_pois(_intake(work))
 
+
+@dg.asset(**declared("layers", EARLY))
+@unless_stored("layers", *READING)
+def layers(work: Work) -> Rows:
+    """The user's own facts about places, such as population."""
+    return read_layers(_intake(work))
+
+
+@dg.asset(**declared("candidates", EARLY))
+@unless_stored("candidates", "grid.cell_m", *READING)
+def candidates(work: Work) -> Rows:
+    """The sites that the user has in mind, to be rated one by one."""
+    return read_candidates(_intake(work))
+
+
+@dg.asset(**declared("boundary", EARLY))
+@unless_stored("grid")
+def boundary(work: Work) -> Rows:
+    """The area to rate, where the study gives one."""
+    return read_boundary(_intake(work))
+
+
+@dg.asset(**declared("exclusions", EARLY))
+@unless_stored("exclusions")
+def exclusions(work: Work) -> Rows:
+    """The zones in which nothing may be built."""
+    return read_exclusions(_intake(work))
+
+
+@dg.asset(**declared("ledger", EARLY))
+@unless_stored(inputs=SOURCES)
+def ledger(work: Work, **sources: Version) -> Rows:
+    """What became of every row and kWh in the files, so that none is lost in silence."""
     refuse_if_apart({name: version.path for name, version in sources.items()})
     return gathered([version.folder for version in sources.values()], LEDGER)
 
 
-@STEPS.step(gathers=ACCOUNTED)
-def set_aside(task: Task, **sources: Version) -> Rows:
-    from petro_pipeline.sources.reading.intake import SET_ASIDE, gathered
-
+@dg.asset(**declared("set_aside", EARLY))
+@unless_stored(inputs=ACCOUNTED)
+def set_aside(work: Work, **sources: Version) -> Rows:
+    """The rows that were not used, each with its file, line and reason, so that they can be corrected."""
     return gathered([version.folder for version in sources.values()], SET_ASIDE)
 
 
-@STEPS.step("timezone", gathers=(*ACCOUNTED, "boundary"), after=("ledger",), early=False)
-def findings(task: Task, **sources: Version) -> Rows:
-    from petro_pipeline.sources.quality.findings import inspect
-
-    return inspect({name: version.path for name, version in sources.items()}, task.study.timezone, task.scratch)
+@dg.asset(**declared("findings", PLANNING), deps=["ledger"])
+@unless_stored("timezone", inputs=(*ACCOUNTED, "boundary"))
+def findings(work: Work, **sources: Version) -> Rows:
+    """What the data covers, and what looks wrong in it, in words."""
+    return inspect({name: version.path for name, version in sources.items()}, work.study.timezone, work.scratch)

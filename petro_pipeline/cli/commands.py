@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from petro_pipeline.runtime.errors import PetroError, suggestion
+from petro_pipeline.runtime.errors import PetroError, explaining_a_full_disk
 
 if TYPE_CHECKING:
     from petro_pipeline.lake.store import Store
@@ -32,7 +32,7 @@ Which = Annotated[
 DEFAULT_LAKE = Path("data_lake")
 
 
-def _complain(error: Exception) -> None:
+def _complain(error: object) -> None:
     from petro_pipeline.cli.output import printable
 
     print(f"Error: {printable(error)}", file=sys.stderr)
@@ -41,7 +41,8 @@ def _complain(error: Exception) -> None:
 @contextmanager
 def _plain_errors() -> Iterator[None]:
     try:
-        yield
+        with explaining_a_full_disk():
+            yield
     except BrokenPipeError:
         raise
     except (PetroError, OSError) as error:
@@ -62,41 +63,60 @@ def run(
     lake: Lake = DEFAULT_LAKE,
     quarter: Annotated[str | None, typer.Option(help="Such as 2023-Q3. By default, all that the data covers.")] = None,
     until: Annotated[str | None, typer.Option(help="Run only this asset and what it needs.")] = None,
+    rebuild: Annotated[bool, typer.Option("--rebuild", help="Build even what has not changed.")] = False,
     adopt: Annotated[bool, typer.Option("--adopt", help="Take over the lake's study of the same name.")] = False,
     new_key: Annotated[bool, typer.Option("--new-key", help="Go on without the lake's pseudonym key.")] = False,
 ) -> None:
     """Run the pipeline, skipping what has not changed."""
-    from petro_pipeline.assets import STEPS
-    from petro_pipeline.assets.run import Run, needed_for
     from petro_pipeline.cli.output import progress_bars
     from petro_pipeline.cli.summaries import summarize_run
-    from petro_pipeline.sources.quality.coverage import covered_quarters
+    from petro_pipeline.lake.store import Store
+    from petro_pipeline.orchestration.shortcut import Shortcut
     from petro_pipeline.study.quarters import Quarter, known_quarters
     from petro_pipeline.study.study_file import load_study
 
     with _plain_errors():
-        settings, failures = load_study(study), set()
-        if until and until not in STEPS:
-            raise PetroError(f"There is no asset '{until}'. {suggestion(until, STEPS)}")
-        names = needed_for(until) if until else frozenset(STEPS)
-        for each in [Quarter.parse(quarter)] if quarter else covered_quarters(settings):
-            if each not in (known := known_quarters()):
-                raise PetroError(f"There is no data for {each}: quarters run from {known[0]} to {known[-1]}.")
-            # One quarter's trouble does not keep the later ones from running.
-            try:
-                job = Run(settings, lake, each)
-                with progress_bars(job.store.folder, str(each)) as bars, job.open():
-                    if pending := job.prepare(names, adopt=adopt, new_key=new_key):
-                        from petro_pipeline.assets.launch import materialize
+        settings, named = load_study(study), Quarter.parse(quarter) if quarter else None
+        if named and named not in (known := known_quarters()):
+            raise PetroError(f"There is no data for {named}: quarters run from {known[0]} to {known[-1]}.")
+        store, options = Store(lake / settings.name), {"rebuild": rebuild, "adopt": adopt, "new_key": new_key}
+        shortcut = Shortcut(settings, store, named, until)
+        if not any(options.values()) and (asked := shortcut.asked()):
+            for each, names in asked.items():
+                summarize_run(store, each, names, 0)
+            return
 
-                        bars.expect(len(pending))
-                        materialize(job, pending)
-                summarize_run(job.store, str(each), names, len(job.built))
-            except PetroError as error:
-                if str(error) not in failures:
-                    _complain(error)
-                failures.add(str(error))
-    raise typer.Exit(bool(failures))
+        from petro_pipeline.assets import ASSETS
+        from petro_pipeline.orchestration.instance import open_history
+        from petro_pipeline.orchestration.launch import run_study
+
+        with progress_bars(store.folder), open_history(store) as instance:
+            outcomes = run_study(ASSETS, settings, lake, instance, named, until, **options)
+        for each, outcome in outcomes.items():
+            if not outcome.failures:
+                summarize_run(Store(store.folder), each, outcome.asked, len(outcome.built))
+    if failures := dict.fromkeys(message for outcome in outcomes.values() for message in outcome.failures):
+        for message in failures:
+            _complain(message)
+        raise typer.Exit(1)
+    shortcut.remember({each: sorted(outcome.asked) for each, outcome in outcomes.items()})
+
+
+@app.command()
+def status(lake: Lake = DEFAULT_LAKE, study: Which = None) -> None:
+    """Show, for each quarter, which tables are out of date and why."""
+    from petro_pipeline.assets import ASSETS
+    from petro_pipeline.cli.summaries import summarize_status
+    from petro_pipeline.orchestration.staleness import study_of, survey
+    from petro_pipeline.runtime import progress
+
+    with _plain_errors():
+        settings, covered = study_of(store := _store(lake, study)), list[str]()
+        if settings:
+            covered, unreadable = survey(settings, store)
+        if not settings or unreadable:
+            progress.say(str(unreadable) if settings else "The study file is gone, so this is as the last run left it.")
+        summarize_status(store, covered, [spec.key.to_user_string() for asset in ASSETS for spec in asset.specs])
 
 
 @app.command()
@@ -127,8 +147,9 @@ def check(
     """Read the study's sources and report on them, training and storing nothing."""
     from tempfile import TemporaryDirectory
 
-    from petro_pipeline.assets.rehearsal import rehearse
+    from petro_pipeline.assets import ASSETS
     from petro_pipeline.cli.summaries import summarize_check
+    from petro_pipeline.orchestration.rehearsal import rehearse
     from petro_pipeline.report.exports import write_csv
     from petro_pipeline.simulation.files import with_files
     from petro_pipeline.sources.quality.check import check as check_sources
@@ -142,7 +163,7 @@ def check(
         if settings.simulation:
             with_sources = with_files(settings, Quarter.parse(settings.simulation.quarter))
         checked = check_sources(with_sources, Path(folder))
-        rehearse(settings, checked, Path(folder, "lake"))
+        rehearse(ASSETS, settings, checked, Path(folder, "lake"))
         summarize_check(checked)
         if set_aside:
             write_csv(checked.set_aside, set_aside)
@@ -159,19 +180,29 @@ def sql(
     """Query the catalog."""
     from petro_pipeline.cli.results import print_csv, print_rows
     from petro_pipeline.lake.query import query as run_query
+    from petro_pipeline.orchestration.staleness import notice_changes
 
-    with _plain_errors(), run_query(_store(lake, study), query) as result:
-        (print_csv if csv else print_rows)(result)
+    with _plain_errors():
+        notice_changes(store := _store(lake, study))
+        with run_query(store, query) as result:
+            (print_csv if csv else print_rows)(result)
 
 
 @app.command()
-def ui(study: StudyFile = None, lake: Lake = DEFAULT_LAKE, port: int = 3000) -> None:
+def ui(
+    study: StudyFile = None,
+    lake: Lake = DEFAULT_LAKE,
+    port: int = 3000,
+    definitions: Annotated[
+        Path | None, typer.Option(exists=True, help="A Python file that adds assets of your own.")
+    ] = None,
+) -> None:
     """Start Dagster's UI, the schedule and the sensor on 127.0.0.1."""
-    from petro_pipeline.assets.launch import start_ui
+    from petro_pipeline.orchestration.launch import start_ui
     from petro_pipeline.study.study_file import load_study
 
     with _plain_errors():
-        start_ui(load_study(study), lake, port)
+        start_ui(load_study(study), lake, port, definitions)
 
 
 @app.command()
@@ -179,16 +210,17 @@ def prune(
     lake: Lake = DEFAULT_LAKE,
     study: Which = None,
     keep: Annotated[int, typer.Option(min=0, help="Newest versions of each table and quarter to keep.")] = 2,
+    quarter: Annotated[str | None, typer.Option(help="Also delete this quarter, which has left the files.")] = None,
     yes: Annotated[bool, typer.Option("--yes", help="Delete. Without it, only list what would go.")] = False,
 ) -> None:
     """Delete old versions, sparing the current ones and whatever a kept version was made from."""
     from petro_pipeline.cli.output import show
-    from petro_pipeline.lake.prune import prunable
+    from petro_pipeline.lake.prune import alone, prunable
     from petro_pipeline.lake.prune import prune as delete
 
-    with _plain_errors(), (store := _store(lake, study)).locked():
-        for version in (versions := prunable(store, keep)):
+    with _plain_errors(), alone(store := _store(lake, study)):
+        for version in (versions := prunable(store, keep, quarter)):
             show(version.place)
         if yes:
-            delete(store, versions)
+            delete(store, versions, quarter)
     show(f"{len(versions)} versions " + ("deleted." if yes else "would be deleted. Add --yes to delete them."))

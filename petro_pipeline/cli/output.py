@@ -14,7 +14,7 @@ from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 from rich.table import Table
 from rich.text import Text
 
-from petro_pipeline.lake.store import PAGES
+from petro_pipeline.lake.publishing import PAGES
 from petro_pipeline.runtime import progress
 
 
@@ -38,13 +38,13 @@ def show_table(header: Sequence[str], rows: Iterable[Sequence[Any]], right: Iter
 class Bars(progress.Listener):
     """A bar for the quarter's assets, and one for the piece of work in hand."""
 
-    def __init__(self, bars: Progress, folder: Path, quarter: str) -> None:
+    def __init__(self, bars: Progress, folder: Path) -> None:
         self.bars, self.folder, self.started = bars, folder, time.monotonic()
-        self.assets, self.piece = bars.add_task(quarter, total=None), bars.add_task("reading", total=None)
+        self.assets, self.piece = bars.add_task("", total=None), bars.add_task("reading", total=None)
         self.label = ""
 
-    def expect(self, assets: int) -> None:
-        self.bars.update(self.assets, total=assets)
+    def starting(self, quarter: str, assets: int) -> None:
+        self.bars.reset(self.assets, description=quarter, total=assets)
 
     def say(self, message: str) -> None:
         self.bars.console.print(Text(printable(message)), soft_wrap=True)
@@ -57,16 +57,16 @@ class Bars(progress.Listener):
                 self.say(f"{time.monotonic() - self.started:6.0f} s  {label}")
         self.bars.update(self.piece, completed=done, total=total or None)
 
-    def finished(self, table: str, quarter: str, rebuilt: bool) -> None:
+    def finished(self, table: str, quarter: str) -> None:
         self.bars.advance(self.assets)
         if table == "report":
             self.say(f"The planner's report is ready: {self.folder / 'reports' / quarter / PAGES[table]}")
 
 
 @contextmanager
-def progress_bars(folder: Path, quarter: str) -> Iterator[Bars]:
+def progress_bars(folder: Path) -> Iterator[None]:
     console = Console(stderr=True)
     columns = TextColumn("{task.description}", markup=False), BarColumn(), TimeElapsedColumn()
     with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bars:
-        with progress.listening(listener := Bars(bars, folder, quarter)):
-            yield listener
+        with progress.listening(Bars(bars, folder)):
+            yield

@@ -1,4 +1,4 @@
-"""The short accounts that end `petro run` and `petro check`."""
+"""The short accounts that `petro run`, `petro status` and `petro check` give."""
 
 from collections.abc import Collection
 from typing import TYPE_CHECKING
@@ -6,12 +6,14 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from petro_pipeline.cli.output import show, show_table
-from petro_pipeline.lake.store import PAGES, Store
+from petro_pipeline.lake.publishing import PAGES, headline
+from petro_pipeline.lake.store import Store, slot
 
 if TYPE_CHECKING:
     from petro_pipeline.sources.quality.check import Checked
 
 TOP_CELLS = 5
+ARCHIVED = "has left the study's files, and is kept as it was. `petro prune --quarter {} --yes` deletes it."
 
 
 def _scores(scores: pd.DataFrame) -> None:
@@ -44,6 +46,9 @@ def _top_cells(sites: pd.DataFrame, verdict: pd.Series) -> None:
 def summarize_run(store: Store, quarter: str, asked: Collection[str], built: int) -> None:
     tables = {name: version for name in asked if (version := store.current(name, quarter))}
     study = store.manifest["study"]
+    if quarter in store.manifest["archived"]:
+        show(f"\n{study['name']}, {quarter}: {ARCHIVED.format(quarter)}", "bold")
+        return
     work = f"{built} built, {len(asked) - built} unchanged" if built else "nothing has changed, so nothing was built"
     show(f"\n{study['name']}, {quarter}{' (simulated data)' * study['simulated']}: {work}.", "bold")
     if "model_scores" in tables:
@@ -57,8 +62,24 @@ def summarize_run(store: Store, quarter: str, asked: Collection[str], built: int
     for name, title in (("study_report", "Study"), ("report", "Report")):
         if name in tables:
             show(f"{title}: {store.folder / 'reports' / quarter / PAGES[name]}")
-    if "report" in tables and (headline := store.headline("report")).quarter < quarter:
-        show(f"{quarter} has much less data so far, so {store.folder / PAGES['report']} stays {headline.quarter}'s.")
+    if "report" in tables and (first := headline(store, "report")).quarter < quarter:
+        show(f"{quarter} has much less data so far, so {store.folder / PAGES['report']} stays {first.quarter}'s.")
+
+
+def summarize_status(store: Store, covered: Collection[str], tables: Collection[str]) -> None:
+    stale, currents = store.stale(), store.currents()
+    for quarter in sorted({*covered, *(version.quarter for version in currents.values())}):
+        names = [version.table for version in currents.values() if version.quarter == quarter]
+        behind = [(name, stale[slot(name, quarter)]) for name in names if slot(name, quarter) in stale]
+        counts = {"up to date": len(names) - len(behind), "stale": len(behind)}
+        counts["not built"] = len({*tables} - {*names}) if quarter in covered else 0
+        state = ", ".join(f"{count} {word}" for word, count in counts.items() if count) + "."
+        show(f"{quarter}: {ARCHIVED.format(quarter) if quarter in store.manifest['archived'] else state}", "bold")
+        if behind:
+            show_table(["stale", "why"], behind)
+            show()
+    if stale:
+        show("`petro run` reruns just what is stale or not built. In Dagster's UI, launch the job bring_up_to_date.")
 
 
 def summarize_check(checked: "Checked") -> None:

@@ -8,8 +8,10 @@ from pathlib import Path
 import pandas as pd
 
 from petro_pipeline.models.contract import Setup
+from petro_pipeline.models.encoder.files import EncoderFiles
 from petro_pipeline.models.training.fitting import Fit, run_fits
 from petro_pipeline.runtime.workers import Workers
+from petro_pipeline.study.study_file import Study
 
 PROTOCOLS = ("shuffled", "new_sites")
 NOT_FEATURES = ["quarter", "station_id", "cell_id", "day", "lon", "lat", "class", "compared", *PROTOCOLS]
@@ -18,6 +20,10 @@ FOLDS = "folds.parquet"
 
 def features_of(records: pd.DataFrame) -> list[str]:
     return [name for name in records.columns if name not in NOT_FEATURES]
+
+
+def setup_of(name: str, study: Study, records: pd.DataFrame, encoder: EncoderFiles | None) -> Setup:
+    return Setup.of(name, study, features_of(records), int(records["class"].max()), encoder)
 
 
 @dataclass(frozen=True)

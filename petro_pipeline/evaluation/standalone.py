@@ -9,9 +9,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from petro_pipeline.evaluation.cross_validation import cross_validate, features_of
+from petro_pipeline.evaluation.cross_validation import cross_validate, setup_of
 from petro_pipeline.evaluation.metrics import model_scores
-from petro_pipeline.models.contract import Setup
 from petro_pipeline.models.encoder.files import find_encoder
 from petro_pipeline.models.registry import MODELS
 from petro_pipeline.runtime import disk
@@ -27,7 +26,7 @@ def train_from_records(path: Path, out: Path, study: Study, names: list[str]) ->
     encoder = find_encoder(study.encoder, study.folder, out / "embeddings") if needed else None
     predictions, folds = [], []
     for name in names:
-        setup = Setup.of(name, study, features_of(records), int(records["class"].max()), encoder)
+        setup = setup_of(name, study, records, encoder)
         work = disk.digest([disk.file_digest(path), name, setup.seed, setup.settings, encoder and encoder.revision])
         disk.remove(weights := out / "weights" / name)
         result = cross_validate(name, {name: setup}, records, out / "checkpoints" / work[:16], Workers(), weights)

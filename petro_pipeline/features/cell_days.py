@@ -18,7 +18,7 @@ from petro_pipeline.study.study_file import Study
 NO_COUNTS = pa.schema(dict.fromkeys(("grid_row", "grid_col", "day_number", "vehicles", "low_battery"), pa.int32()))
 
 
-def cell_days(
+def cell_features(
     study: Study,
     quarter: Quarter,
     cells: pd.DataFrame,

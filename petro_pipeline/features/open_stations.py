@@ -9,7 +9,9 @@ from petro_pipeline.lake.side_files import ACTIVITY
 from petro_pipeline.study.quarters import Quarter
 
 
-def open_stations(quarter: Quarter, stations: pd.DataFrame, daily: list[Path], totals: pd.DataFrame) -> pd.DataFrame:
+def find_open_stations(
+    quarter: Quarter, stations: pd.DataFrame, daily: list[Path], totals: pd.DataFrame
+) -> pd.DataFrame:
     """`daily` are the files of sessions and meters. A listed station that never shows any use is taken to stand."""
     used = [totals.loc[totals["energy_kwh"].fillna(totals["charging_hours"]) > 0].rename(columns={"last_day": "day"})]
     for path in (path for table in daily if (path := table.with_name(ACTIVITY)).exists()):

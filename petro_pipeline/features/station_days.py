@@ -14,7 +14,7 @@ HERE = Path(__file__).parent
 DAILY = {"sessions": "session_days.sql", "meters": "meter_days.sql"}
 
 
-def station_days(quarter: Quarter, timezone: str, tables: dict[str, Path], scratch: Path) -> pd.DataFrame:
+def station_features(quarter: Quarter, timezone: str, tables: dict[str, Path], scratch: Path) -> pd.DataFrame:
     """`tables` are the files of stations, sessions, meters, totals and visits."""
     with connect(scratch, {**tables, "clock": clock(quarter, timezone)}) as database:
         run_script(database, HERE / "measured.sql")

@@ -7,7 +7,7 @@ and a user's own tables are safe.
 
 import io
 import json
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from datetime import datetime
 from pathlib import Path
 
@@ -16,9 +16,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from petro_pipeline.lake.database import OFFLINE, literal, pattern
-from petro_pipeline.lake.schema import Table
-from petro_pipeline.lake.store import Store, slot
-from petro_pipeline.lake.version import DATA
+from petro_pipeline.lake.publishing import publish_pages, publish_table
+from petro_pipeline.lake.store import Store
+from petro_pipeline.lake.version import DATA, Version
 from petro_pipeline.runtime import disk, progress
 
 CATALOG = "petro.duckdb"
@@ -31,15 +31,16 @@ VERSIONS = pa.schema(
         "rows": pa.int64(),
         "seconds": pa.float64(),
         **dict.fromkeys(("inputs", "settings", "code", "libraries", "encoder", "path"), pa.string()),
+        "archived": pa.bool_(),
     }
 )
 
 
-def _view_statements(store: Store, tables: Iterable[str]) -> dict[tuple[str, str], str]:
+def _view_statements(store: Store) -> dict[tuple[str, str], str]:
     root = pattern(store.folder)
     options = "union_by_name = true, hive_partitioning = false"
     views = {("main", "versions"): f"FROM read_parquet({literal(f'{root}/versions.parquet')}, {options})"}
-    for name in tables:
+    for name in stored_tables(store):
         current, stored = (
             literal(f"{root}/current/{name}/*.parquet"),
             literal(f"{root}/tables/{name}/*/*/{DATA}"),
@@ -52,10 +53,10 @@ def _view_statements(store: Store, tables: Iterable[str]) -> dict[tuple[str, str
     return views
 
 
-def create_views(database: duckdb.DuckDBPyConnection, store: Store, tables: Iterable[str]) -> None:
+def create_views(database: duckdb.DuckDBPyConnection, store: Store) -> None:
     users_own = set(database.execute("SELECT schema_name, table_name FROM duckdb_tables()").fetchall())
     database.execute("CREATE SCHEMA IF NOT EXISTS history")
-    for (schema, name), query in _view_statements(store, tables).items():
+    for (schema, name), query in _view_statements(store).items():
         if (schema, name) not in users_own:
             # A view on a damaged file cannot be made; the run that rebuilds the file makes it.
             try:
@@ -65,25 +66,31 @@ def create_views(database: duckdb.DuckDBPyConnection, store: Store, tables: Iter
                 store.manifest["views"] = None
 
 
-def views_are_current(store: Store, tables: Iterable[str]) -> bool:
-    expected = disk.digest(list(_view_statements(store, sorted(tables)).values()))
-    return (store.folder / CATALOG).exists() and store.manifest.get("views") == expected
+def stored_tables(store: Store) -> list[str]:
+    return sorted({path.parts[-4] for path in store.folder.glob(f"tables/*/*/*/{DATA}")})
 
 
-def list_versions(store: Store) -> dict[str, str]:
-    """Write what the versions view reads. Returns why each stale table is stale."""
+def _views_digest(store: Store) -> str:
+    return disk.digest(list(_view_statements(store).values()))
+
+
+def views_are_current(store: Store) -> bool:
+    return (store.folder / CATALOG).exists() and store.manifest.get("views") == _views_digest(store)
+
+
+def versions_table(store: Store) -> pa.Table:
     stale, rows = store.stale(), []
     for version in store.versions():
-        name, record, recipe = slot(version.table, version.quarter), version.record, version.recipe
-        current = store.manifest["current"].get(name) == version.id
+        record, recipe = version.record, version.recipe
+        current = store.manifest["current"].get(version.slot) == version.id
         rows.append(
             {
                 "table_name": version.table,
                 "quarter": version.quarter,
                 "version": version.id,
                 "current": current,
-                "stale": current and name in stale,
-                "stale_reason": stale.get(name) if current else None,
+                "stale": current and version.slot in stale,
+                "stale_reason": stale.get(version.slot) if current else None,
                 "created": datetime.fromisoformat(record["created"]),
                 "rows": version.rows,
                 "seconds": record["seconds"],
@@ -93,46 +100,48 @@ def list_versions(store: Store) -> dict[str, str]:
                 "libraries": json.dumps(record["libraries"]),
                 "encoder": recipe["encoder"],
                 "path": version.place,
+                "archived": version.quarter in store.manifest["archived"],
             }
         )
-    with disk.whole(store.folder / "versions.parquet") as draft:
-        pq.write_table(pa.Table.from_pylist(rows, VERSIONS), draft)
-    return stale
+    return pa.Table.from_pylist(rows, VERSIONS)
 
 
-def declare(store: Store, tables: Iterable[Table]) -> None:
+def _write(rows: pa.Table, path: Path) -> None:
+    pq.write_table(rows, content := io.BytesIO())
+    disk.write_if_changed(path, content.getvalue())
+
+
+def declare(store: Store, name: str, schema: pa.Schema) -> None:
     """A view needs at least one file, so each folder holds an empty one that gives the columns."""
-    for table in tables:
-        pq.write_table(table.schema().empty_table(), empty := io.BytesIO())
-        for path in (
-            Path("current", table.name, "columns.parquet"),
-            Path("tables", table.name, "columns", "empty", DATA),
-        ):
-            if not (store.folder / path).exists() or (store.folder / path).read_bytes() != empty.getvalue():
-                with disk.whole(store.folder / path) as draft:
-                    draft.write_bytes(empty.getvalue())
+    _write(schema.empty_table(), store.folder / "current" / name / "columns.parquet")
+    _write(schema.empty_table(), store.folder / "tables" / name / "columns" / "empty" / DATA)
 
 
-def refresh(store: Store, tables: Collection[str]) -> None:
-    """Bring all that is derived from lake.json up to date. The caller holds the lock."""
-    for version in store.currents().values():
-        store.publish(version)
-    list_versions(store)
-    if views_are_current(store, tables):
-        return
+def _refresh_views(store: Store) -> None:
     path = store.folder / CATALOG
-    store.manifest["views"] = disk.digest(list(_view_statements(store, sorted(tables)).values()))
+    store.manifest["views"] = _views_digest(store)
     try:
         if path.exists():
             with duckdb.connect(path, config=OFFLINE) as database:
-                create_views(database, store, tables)
+                create_views(database, store)
         else:
-            draft = store.scratch / CATALOG
-            with duckdb.connect(draft, config={**OFFLINE, "storage_compatibility_version": "v1.0.0"}) as database:
-                create_views(database, store, tables)
-            disk.flush(draft)
-            draft.rename(path)
+            with disk.whole(path) as draft:
+                with duckdb.connect(draft, config={**OFFLINE, "storage_compatibility_version": "v1.0.0"}) as database:
+                    create_views(database, store)
     except (duckdb.IOException, duckdb.ConnectionException, duckdb.BinderException) as error:
         store.manifest["views"] = None
         progress.say(f"{path} could not be opened, so its views wait for the next run: {error}")
+
+
+def refresh(store: Store, changed: Iterable[Version] | None = None) -> None:
+    """Save the manifest, and bring all that is derived from it up to date. The caller is `editing`.
+
+    With `changed`, the other tables and the views are known to be in order.
+    """
     store.save_manifest()
+    for version in store.currents().values() if changed is None else changed:
+        publish_table(store, version)
+    _write(versions_table(store), store.folder / "versions.parquet")
+    publish_pages(store, store.stale())
+    if changed is None and not views_are_current(store):
+        _refresh_views(store)

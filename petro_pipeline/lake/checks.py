@@ -5,7 +5,9 @@ from pathlib import Path
 import pyarrow.parquet as pq
 
 from petro_pipeline.lake.database import connect, literal
+from petro_pipeline.lake.fingerprints import fingerprint
 from petro_pipeline.lake.schema import CHECKS, TYPES, Column, Table
+from petro_pipeline.runtime import disk
 
 
 def _out_of_range(column: Column) -> str:
@@ -15,6 +17,12 @@ def _out_of_range(column: Column) -> str:
     tests += [f"{name} > {column.high} + 1e-9"] if column.high is not None else []
     tests += [f"{name} NOT IN ({', '.join(map(literal, column.values))})"] if column.values else []
     return " OR ".join(tests)
+
+
+def rules_of(table: Table) -> str:
+    """Changes whenever a table that passed its checks might no longer."""
+    bounds = [(each.name, each.low, each.high, each.values, each.required) for each in table.columns]
+    return disk.digest([bounds, fingerprint(check_table).code])[:16]
 
 
 def check_table(table: Table, path: Path) -> dict[str, list[str]]:

@@ -6,10 +6,10 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import duckdb
-import filelock
 
 from petro_pipeline.lake import catalog
 from petro_pipeline.lake.database import OFFLINE, literal
+from petro_pipeline.lake.publishing import is_published
 from petro_pipeline.lake.store import Store
 from petro_pipeline.runtime import progress
 from petro_pipeline.runtime.errors import PetroError
@@ -27,22 +27,21 @@ def find_store(lake: Path, name: str | None) -> Store:
     raise PetroError(f"Choose a study with --study. {lake} holds: {', '.join(names)}.")
 
 
-def stored_tables(store: Store) -> list[str]:
-    return sorted(path.name for path in store.folder.glob("tables/*"))
-
-
 def _vet(store: Store, sql: str) -> None:
-    """Name any damaged file that the query could read, and any stale table."""
+    """Name any damaged file that the query could read, and any table that is not up to date."""
     words, stale = set(re.findall(r"\w+", sql.lower())), store.stale()
     for name, version_id in store.manifest["current"].items():
         table, quarter = name.split("/")
-        if table in words:
+        if table.lower() in words:
             version = store.read(store.folder_of(table, quarter, version_id))
             version.verify(data_only=True)
             if name in stale:
-                progress.say(f"{table} for {quarter} is stale: {stale[name]}. `petro run` brings it up to date.")
+                remedy = "Materializing it in Dagster" if version.is_users_own else "`petro run`"
+                progress.say(f"{table} for {quarter} is stale: {stale[name]}. {remedy} brings it up to date.")
+            elif quarter in store.manifest["archived"]:
+                progress.say(f"{table} for {quarter} is kept as it was: that quarter has left the study's files.")
     for version in store.versions() if "history" in words else ():
-        if version.table in words:
+        if version.table.lower() in words:
             version.verify(data_only=True)
 
 
@@ -50,24 +49,26 @@ def _vet(store: Store, sql: str) -> None:
 def _connection(store: Store) -> Iterator[duckdb.DuckDBPyConnection]:
     """The catalog itself, with the user's own tables; or, while it is locked, the same views in memory."""
     database = None
-    if catalog.views_are_current(store, stored_tables(store)):
+    if catalog.views_are_current(store):
         with suppress(duckdb.IOException, duckdb.ConnectionException):
             database = duckdb.connect(store.folder / catalog.CATALOG, read_only=True, config=OFFLINE)
     if database is None:
         database = duckdb.connect(config=OFFLINE)
-        catalog.create_views(database, store, stored_tables(store))
+        catalog.create_views(database, store)
     with database:
+        # What is known to be stale cannot be written down on a full disk or in a read-only lake.
+        database.register("versions", catalog.versions_table(store))
         database.execute(f"SET TimeZone = {literal(store.manifest['study']['timezone'])}")
         yield database
 
 
 @contextmanager
 def query(store: Store, sql: str) -> Iterator[duckdb.DuckDBPyConnection]:
-    published = all(map(store.is_published, store.currents().values()))
-    if not published or not catalog.views_are_current(store, stored_tables(store)):
-        # The lake has moved, or a writer died. One that is at work, or a read-only lake, is left alone.
-        with suppress(filelock.Timeout, OSError), store.writing(wait=False):
-            catalog.refresh(store, stored_tables(store))
+    if not all(is_published(store, each) for each in store.currents().values()) or not catalog.views_are_current(store):
+        # The lake has moved, or a writer died. A read-only lake is left alone.
+        with suppress(OSError), (mended := Store(store.folder)).editing():
+            catalog.refresh(mended)
+            store.manifest["views"] = mended.manifest["views"]
     _vet(store, sql)
     with _connection(store) as database:
         try:

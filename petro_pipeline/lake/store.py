@@ -6,20 +6,22 @@ named there, so a writer that dies at any point leaves a lake that reads. All el
 """
 
 import os
-import shutil
-from collections.abc import Iterator
+import re
+import time
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 import filelock
 
-from petro_pipeline.lake.version import DATA, DamagedFile, Version
+from petro_pipeline.lake.version import DamagedFile, Version
 from petro_pipeline.runtime import disk, progress
 from petro_pipeline.runtime.errors import PetroError
 
 FORMAT = 1
-PAGES = {"report": "report.html", "study_report": "study.html"}
+LANES = {"planning": ".lock", "research": ".research.lock"}
+"""One run at a time works in each, so a report need not wait for the research models."""
 
 
 def slot(table: str, quarter: str) -> str:
@@ -30,6 +32,7 @@ class Store:
     def __init__(self, folder: Path) -> None:
         self.folder = folder.absolute()
         self.scratch = self.folder / "work" / "scratch"
+        self.staged = self.folder / "work" / "staged"
         self.checkpoints = self.folder / "work" / "checkpoints"
         self.embeddings = self.folder / "embeddings"
         self._read: dict[Path, Version] = {}
@@ -41,8 +44,17 @@ class Store:
 
     def _read_manifest(self) -> dict[str, Any]:
         path = self.folder / "lake.json"
+        empty = {
+            "format": FORMAT,
+            "study": {},
+            "current": {},
+            "outdated": {},
+            "archived": [],
+            "checked": {},
+            "rebuilt": {},
+        }
         if not path.exists():
-            return {"format": FORMAT, "study": {}, "current": {}, "outdated": {}}
+            return empty
         try:
             manifest = disk.read_json(path)
             newer = manifest["format"] > FORMAT
@@ -56,51 +68,44 @@ class Store:
                 f"{self.folder} has lake format {manifest['format']}, and this release reads up to format "
                 f"{FORMAT}. Upgrade petro-pipeline."
             )
-        return manifest
+        return empty | manifest
 
     def save_manifest(self) -> None:
-        if not self.exists or self.manifest != self._read_manifest():
+        if self.manifest != self._read_manifest():
             disk.write_json(self.folder / "lake.json", self.manifest)
 
     @contextmanager
-    def locked(self, *, wait: bool = True) -> Iterator[None]:
-        """Be the only writer. The system drops the lock when its process ends, however that happens."""
-        made = [path for path in (self.folder, *self.folder.parents) if not path.exists()]
-        lock = filelock.FileLock(self.folder / ".lock", thread_local=False)
+    def _holding(self, lock_file: str, waiting: str = "") -> Iterator[None]:
+        """The system drops a lock when its process ends, however that happens."""
+        lock = filelock.FileLock(self.folder / lock_file, thread_local=False)
         try:
-            lock.acquire(timeout=0)
+            lock.acquire(timeout=0 if waiting else -1)
         except filelock.Timeout:
-            if not wait:
-                raise
-            progress.say(f"Another run is writing {self.folder}. Waiting for it to finish.")
+            progress.say(waiting)
             lock.acquire()
         try:
             self.manifest = self._read_manifest()
-            self._read.clear()
-            for leftover in [self.scratch, *self.folder.rglob(f".*{disk.UNFINISHED}")]:
-                disk.remove(leftover)
+            self._read = {folder: version for folder, version in self._read.items() if folder.exists()}
             yield
         finally:
-            if not self.exists:
-                # A first run that stored nothing leaves nothing.
-                Path(lock.lock_file).unlink(missing_ok=True)
-                with suppress(OSError):
-                    for folder in made:
-                        folder.rmdir()
             lock.release()
 
     @contextmanager
-    def writing(self, *, wait: bool = True) -> Iterator[None]:
-        """Hold the lock, with an empty `scratch` to work in."""
-        with self.locked(wait=wait):
+    def lane(self, name: str) -> Iterator[None]:
+        """Be the only one to build this lane's tables. Its scratch is emptied before and after."""
+        with self._holding(LANES[name], f"Another run is writing {self.folder}. Waiting for it to finish."):
+            disk.remove(self.scratch / name)
             try:
-                self.scratch.mkdir(parents=True)
                 yield
             finally:
-                disk.remove(self.scratch)
-                for folder in (self.checkpoints, self.scratch.parent):
-                    with suppress(OSError):
-                        folder.rmdir()
+                disk.remove(self.scratch / name)
+
+    @contextmanager
+    def editing(self) -> Iterator[None]:
+        """Be the only one, for a moment, to change `manifest` and what is derived from it."""
+        with self._holding(".editing.lock"):
+            yield
+            self.save_manifest()
 
     def folder_of(self, table: str, quarter: str, version: str) -> Path:
         return self.folder / "tables" / table / quarter / version
@@ -117,15 +122,18 @@ class Store:
     def versions(self) -> list[Version]:
         """Every stored version whose record can be read, oldest first."""
         found = []
-        for folder in (self.folder / "tables").glob("*/*-Q?/[0-9a-f]*"):
+        for folder in (self.folder / "tables").glob("*/*/[0-9a-f]*"):
             with suppress(DamagedFile):
                 found.append(self.read(folder))
         return sorted(found, key=lambda version: version.record["created"])
 
     def currents(self) -> dict[str, Version]:
         named = self.manifest["current"]
-        found = ((slot(version.table, version.quarter), version) for version in self.versions())
-        return {name: version for name, version in found if named.get(name) == version.id}
+        return {version.slot: version for version in self.versions() if named.get(version.slot) == version.id}
+
+    def quarters(self) -> list[str]:
+        """Those that have a current table."""
+        return sorted({name[-7:] for name in self.manifest["current"] if re.search(r"/\d{4}-Q\d$", name)})
 
     def stale(self) -> dict[str, str]:
         """Why each current version that is out of date is so, by table/quarter."""
@@ -136,83 +144,61 @@ class Store:
             for name, version in currents.items():
                 for needed, content in version.recipe["inputs"].items():
                     now = currents[needed].content if needed in currents else None
-                    # An earlier quarter is taken as it was stored, whether or not it is up to date.
-                    if "/" in needed and (now != content or (needed in reasons and needed.endswith(version.quarter))):
+                    # Our own tables take an earlier quarter as it was stored, whether or not it is up to date.
+                    inherits = needed in reasons and (needed.endswith(version.quarter) or version.is_users_own)
+                    if "/" in needed and (now != content or inherits):
                         reasons.setdefault(name, f"{needed} {'is stale' if now == content else 'changed'}")
             if len(reasons) == before:
                 return reasons
 
-    def commit(self, version: Version) -> Version:
-        """Make a version current, moving it in from scratch if it is new."""
-        target = self.folder_of(version.table, version.quarter, version.id)
-        if version.folder != target:
-            disk.flush(version.folder)
-            target.parent.mkdir(parents=True, exist_ok=True)
-            version.folder.rename(target)
-        stored = self.read(target)
-        self.manifest["current"][slot(version.table, version.quarter)] = version.id
-        self.manifest["outdated"].pop(slot(version.table, version.quarter), None)
-        self.save_manifest()
-        self.publish(stored)
-        return stored
+    def find(self, table: str, quarter: str, version: str) -> Path | None:
+        """The folder of a version that is stored or staged."""
+        places = self.folder_of(table, quarter, version), self.staged / table / quarter / version
+        return next((folder for folder in places if folder.exists()), None)
 
-    def set_aside(self, folder: Path) -> None:
+    def stage(self, version: Version) -> Version:
+        """Keep a new version where no query sees it, and where a run that is tried again finds it."""
+        if not version.folder.is_relative_to(self.scratch):
+            return version
+        disk.remove(place := self.staged / version.table / version.quarter)
+        disk.flush(version.folder)
+        place.mkdir(parents=True)
+        return Version(version.folder.rename(place / version.id), version.record)
+
+    def promote(self, versions: Collection[Version]) -> list[Version]:
+        """Make these current, all at once. The caller is `editing`."""
+        for version in versions:
+            if not (target := self.folder_of(version.table, version.quarter, version.id)).exists():
+                target.parent.mkdir(parents=True, exist_ok=True)
+                version.folder.rename(target)
+            disk.remove(self.staged / version.table / version.quarter)
+            disk.remove(self.checkpoints / f"{version.table}-{version.id}")
+            self.manifest["current"][version.slot] = version.id
+            self.manifest["outdated"].pop(version.slot, None)
+        self.save_manifest()
+        return [self.read(self.folder_of(version.table, version.quarter, version.id)) for version in versions]
+
+    def remove_leftovers(self, older_than: float = 3600) -> None:
+        """Drafts of writers that were killed. A young one may be another run's, at work."""
+        for draft in list(self.folder.rglob(f".*{disk.UNFINISHED}")):
+            with suppress(FileNotFoundError):
+                if time.time() - draft.stat().st_mtime >= older_than:
+                    disk.remove(draft)
+
+    def set_aside(self, error: DamagedFile) -> None:
         """Move a damaged version out of the way, keeping what is left of it."""
-        table, quarter, version = folder.parts[-3:]
-        self._read.pop(folder, None)
-        if self.manifest["current"].get(slot(table, quarter)) == version:
-            (self.folder / "current" / table / f"{quarter}.parquet").unlink(missing_ok=True)
-            del self.manifest["current"][slot(table, quarter)]
-            self.save_manifest()
-        if folder.exists():
-            self.keep_damaged(folder, f"{table}-{quarter}-{version}")
+        progress.say(f"{error.path} is damaged. It is moved to damaged/.")
+        root = self.staged if error.path.is_relative_to(self.staged) else self.folder / "tables"
+        table, quarter, version = error.path.relative_to(root).parts[:3]
+        with self.editing():
+            if self.manifest["current"].get(slot(table, quarter)) == version:
+                (self.folder / "current" / table / f"{quarter}.parquet").unlink(missing_ok=True)
+                del self.manifest["current"][slot(table, quarter)]
+                self.save_manifest()
+            if (folder := root / table / quarter / version).exists():
+                self._read.pop(folder, None)
+                self.keep_damaged(folder, f"{table}-{quarter}-{version}")
 
     def keep_damaged(self, folder: Path, name: str) -> None:
         (self.folder / "damaged").mkdir(exist_ok=True)
         folder.rename(self.folder / "damaged" / f"{name}-{os.urandom(3).hex()}")
-
-    def published_path(self, version: Version) -> Path:
-        return self.folder / "current" / version.table / f"{version.quarter}.parquet"
-
-    def is_published(self, version: Version) -> bool:
-        target = self.published_path(version)
-        if not target.exists() or not version.path.exists():
-            return False
-        return target.samefile(version.path) or disk.file_digest(target) == version.record["files"][DATA]
-
-    def publish(self, version: Version) -> None:
-        """Put a current version where the catalog's views and a person with a browser look for it."""
-        target = self.published_path(version)
-        if version.path.exists() and not self.is_published(version):
-            with disk.whole(target) as draft:
-                try:
-                    os.link(version.path, draft)
-                except OSError:
-                    shutil.copyfile(version.path, draft)
-        if version.table not in PAGES:
-            return
-        reports = self.folder / "reports" / version.quarter
-        copies = {reports / name: version.folder / name for name in version.record["files"] if name != DATA}
-        page = PAGES[version.table]
-        copies[self.folder / page] = self.headline(version.table).folder / page
-        for target, source in copies.items():
-            if source.exists() and (not target.exists() or disk.file_digest(target) != disk.file_digest(source)):
-                with disk.whole(target) as draft:
-                    shutil.copyfile(source, draft)
-
-    def _days_of_service(self, page: Version) -> int:
-        import pyarrow.parquet as pq
-
-        used = page.record["input_versions"].get(slot("station_days", page.quarter), "")
-        with (
-            suppress(OSError, ValueError),
-            pq.ParquetFile(self.folder_of("station_days", page.quarter, used) / DATA) as file,
-        ):
-            return int(file.read(["days"])["days"].to_numpy().clip(max=92).sum())
-        return 0
-
-    def headline(self, table: str) -> Version:
-        """The newest quarter's page, unless it rests on under half of the station-days of one of the three before."""
-        pages = {page.quarter: page for page in self.currents().values() if page.table == table}
-        days = {quarter: self._days_of_service(pages[quarter]) for quarter in sorted(pages)[-4:]}
-        return pages[max(quarter for quarter in days if 2 * days[quarter] >= max(days.values()))]

@@ -76,6 +76,15 @@ class Version:
         return self.recipe["quarter"]
 
     @property
+    def slot(self) -> str:
+        return f"{self.table}/{self.quarter}"
+
+    @property
+    def is_users_own(self) -> bool:
+        """Whether an asset that a user added made it."""
+        return "users_own" in self.recipe
+
+    @property
     def content(self) -> str:
         """Equal for two versions whose files are equal, however they were made."""
         return self.record["content"]
@@ -98,10 +107,6 @@ class Version:
             path = self.folder / name
             if not path.is_file() or disk.file_digest(path) != self.record["files"][name]:
                 raise DamagedFile(path)
-
-    def refuse_if_unsound(self) -> None:
-        if found := [problem for each in self.record["problems"].values() for problem in each]:
-            raise PetroError(f"{self.table} failed its checks and was not stored: {'; '.join(found)}.")
 
     def frame(self, name: str = DATA) -> "pd.DataFrame":
         """The table, or another Parquet file kept with it, without the quarter column."""

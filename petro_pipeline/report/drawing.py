@@ -40,8 +40,8 @@ STYLE: dict[Any, Any] = {
 class Gallery:
     """Saves each figure as SVG and PNG, and keeps it for the page."""
 
-    def __init__(self, folder: Path, simulated: bool) -> None:
-        self.folder, self.simulated = folder / "figures", simulated
+    def __init__(self, folder: Path, simulated: bool, *, for_a_page: bool = True) -> None:
+        self.folder, self.simulated, self.for_a_page = folder / "figures", simulated, for_a_page
         self.images: dict[str, str] = {}
         self.folder.mkdir()
 
@@ -54,6 +54,8 @@ class Gallery:
             figure.suptitle(title + " (simulated)" * self.simulated, x=0.01, ha="left", fontsize=11, fontweight="bold")
             yield figure
             figure.savefig(self.folder / f"{name}.png", dpi=110)
+            if not self.for_a_page:
+                return
             figure.set_layout_engine("none")
             figure.savefig(self.folder / f"{name}.svg", dpi=150, metadata={"Date": None, "Creator": None})
         self.images[name] = (

@@ -9,6 +9,8 @@ from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter, PercentFor
 from sklearn.decomposition import PCA
 
 from petro_pipeline.evaluation.metrics import METRICS
+from petro_pipeline.labels.classes import Classes
+from petro_pipeline.labels.standardizing import records_of
 from petro_pipeline.report.drawing import CLASS_COLOURS, PROTOCOLS, Gallery
 
 CURVES = {
@@ -18,7 +20,13 @@ CURVES = {
 }
 
 
-def clusters(gallery: Gallery, points: np.ndarray, classes: np.ndarray, shown: np.ndarray) -> None:
+def clusters(gallery: Gallery, fitted: Classes, station_days: pd.DataFrame, public: pd.Series) -> None:
+    records = records_of(station_days)
+    points, classes, shown = (
+        fitted.space.place(records),
+        fitted.assign(records),
+        records["station_id"].isin(public).to_numpy(),
+    )
     pca = PCA(2, svd_solver="full").fit(padded := np.column_stack([points, np.zeros(len(points))]))
     flat = pca.transform(padded)
     with gallery.figure("figure_2_clusters", "Figure 2. The classes, by PCA") as figure:
@@ -48,13 +56,14 @@ def class_sizes(gallery: Gallery, summary: pd.DataFrame) -> None:
         axes.set(ylabel="Records")
 
 
-def curves(gallery: Gallery, diagnostics: pd.DataFrame, k: int) -> None:
+def curves(gallery: Gallery, diagnostics: pd.DataFrame, k: int | None) -> None:
     for name, (title, column, label) in CURVES.items():
         with gallery.figure(name, title, 4.2, 3.2) as figure:
             axes = figure.subplots()
             axes.plot(diagnostics["k"], diagnostics[column], "o-", color=CLASS_COLOURS[0])
-            axes.axvline(k, color="#999", ls=":")
-            axes.set(xlabel="K (the dotted one is used)", ylabel=label, xticks=diagnostics["k"])
+            if k:
+                axes.axvline(k, color="#999", ls=":")
+            axes.set(xlabel="K (the dotted one is used)" if k else "K", ylabel=label, xticks=diagnostics["k"])
 
 
 def _intervals(axes: Any, scores: pd.DataFrame, key: str, order: Sequence[str], column: str) -> None:
@@ -90,6 +99,21 @@ def comparison(
             if column == "difference":
                 axes.axvline(0, color="#555", lw=1)
         figure.legend(*panels[0].get_legend_handles_labels(), loc="outside lower center", ncols=2)
+
+
+def _against(gallery: Gallery, name: str, title: str, scores: pd.DataFrame, key: str, baseline: str) -> None:
+    panels = {"accuracy": "Accuracy, with 95% interval", "difference": f"Paired difference from {baseline}"}
+    comparison(gallery, name, title, scores, key, panels)
+
+
+def models(gallery: Gallery, scores: pd.DataFrame) -> None:
+    _against(gallery, "models", "The models under both protocols", scores, "model", "trees")
+
+
+def variants(gallery: Gallery, scores: pd.DataFrame) -> None:
+    _against(
+        gallery, "variants", "PETRoberta's variants, and the controls", scores, "variant", "this study's PETRoberta"
+    )
 
 
 def ablations(gallery: Gallery, ablation: pd.DataFrame, features: list[str]) -> None:
@@ -146,7 +170,8 @@ def confusions(gallery: Gallery, predictions: pd.DataFrame, best: dict[str, list
             panels[0].set(ylabel="True class")
 
 
-def hidden_stations(gallery: Gallery, hidden: pd.DataFrame, unit: str) -> None:
+def hidden_stations(gallery: Gallery, holdout: pd.DataFrame, public: pd.Series, unit: str) -> None:
+    hidden = holdout[holdout["station_id"].isin(public) & (holdout["scheme"] == "cells")]
     with gallery.figure("hidden_stations", "Each station, estimated while hidden", 5.4, 4.4) as figure:
         axes = figure.subplots()
         inside = hidden["actual"].between(hidden["demand_low"], hidden["demand_high"])

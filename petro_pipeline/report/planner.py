@@ -40,10 +40,8 @@ def write_report(study: Study, quarter: Quarter, inputs: dict[str, Version], fol
     _export(tables, grid, study.simulated, folder)
     gallery = Gallery(folder, study.simulated)
     public = tables["stations"].query("publish")["station_id"]
-    hidden, moves, backtest = (
-        tables[name][tables[name]["station_id"].isin(public)] for name in ("holdout", "station_moves", "backtest")
-    )
-    figures.hidden_stations(gallery, hidden.query("scheme == 'cells'"), verdict["unit"])
+    moves, backtest = (tables[name][tables[name]["station_id"].isin(public)] for name in ("station_moves", "backtest"))
+    figures.hidden_stations(gallery, tables["holdout"], public, verdict["unit"])
     scores = model_scores(
         pd.concat(table for name, table in tables.items() if name.startswith("model_")), "trees", study.seed
     )

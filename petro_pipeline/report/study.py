@@ -31,9 +31,8 @@ EXPORTED = (
 
 
 def _draw(gallery: Gallery, tables: dict[str, pd.DataFrame], classes: Classes) -> None:
-    records, scores, k = records_of(tables["station_days"]), tables["model_scores"], len(classes.centroids)
-    shown = records["station_id"].isin(tables["stations"].query("publish")["station_id"]).to_numpy()
-    figures.clusters(gallery, classes.space.place(records), classes.assign(records), shown)
+    scores, k = tables["model_scores"], len(classes.centroids)
+    figures.clusters(gallery, classes, tables["station_days"], tables["stations"].query("publish")["station_id"])
     figures.class_sizes(gallery, tables["station_clusters"])
     figures.curves(gallery, tables["cluster_diagnostics"], k)
     figures.ablations(gallery, tables["ablation"], features_of(tables["records"]))
@@ -42,12 +41,8 @@ def _draw(gallery: Gallery, tables: dict[str, pd.DataFrame], classes: Classes) -
         protocol: papers[papers["protocol"] == protocol].nlargest(4, "f1")["model"].tolist() for protocol in PROTOCOLS
     }
     figures.confusions(gallery, tables["predictions"], best, k)
-    panels = {"accuracy": "Accuracy, with 95% interval", "difference": "Paired difference from trees"}
-    figures.comparison(gallery, "models", "The models under both protocols", scores, "model", panels)
-    panels["difference"] = "Paired difference from this study's PETRoberta"
-    figures.comparison(
-        gallery, "variants", "PETRoberta's variants, and the controls", tables["variants"], "variant", panels
-    )
+    figures.models(gallery, scores)
+    figures.variants(gallery, tables["variants"])
 
 
 def write_study(

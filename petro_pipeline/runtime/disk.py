@@ -6,8 +6,8 @@ import json
 import os
 import shutil
 import uuid
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -78,6 +78,12 @@ def whole(target: Path, *, durable: bool = True) -> Iterator[Path]:
         remove(draft)
 
 
+def write_if_changed(target: Path, content: bytes) -> None:
+    if not target.exists() or target.read_bytes() != content:
+        with whole(target) as draft:
+            draft.write_bytes(content)
+
+
 def write_json(target: Path, value: Any) -> None:
     with whole(target) as draft:
         draft.write_text(json.dumps(value, indent=1, sort_keys=True, default=str), encoding="utf-8")
@@ -87,11 +93,21 @@ def read_json(path: Path) -> Any:
     return json.loads(path.read_bytes())
 
 
+def remembered(note: Path, state: Any, find: Callable[[], Any]) -> Any:
+    """What `find` gave when it was last called in this state. Keeping the note is never a reason to fail."""
+    with suppress(OSError, ValueError, KeyError, TypeError):
+        if (kept := read_json(note))["state"] == digest(state):
+            return kept["value"]
+    value = find()
+    with suppress(OSError):
+        write_json(note, {"state": digest(state), "value": value})
+    return value
+
+
 def remembered_digest(path: Path) -> str:
     """A large file is hashed again only if the system has recorded a change to it."""
     if path.stat().st_size < LARGE_FILE:
         return file_digest(path)
-    note = machine.cache_folder() / "digests" / digest([path.resolve(), *stamp(path)])
-    if not note.exists():
-        write_json(note, file_digest(path))
-    return read_json(note)
+    return remembered(
+        machine.cache_folder() / "digests" / digest(path.resolve()), stamp(path), lambda: file_digest(path)
+    )

@@ -11,10 +11,13 @@ class Listener:
     def say(self, message: str) -> None:
         print(message, file=sys.stderr, flush=True)
 
+    def starting(self, quarter: str, assets: int) -> None:
+        pass
+
     def count(self, label: str, done: int, total: int) -> None:
         pass
 
-    def finished(self, table: str, quarter: str, rebuilt: bool) -> None:
+    def finished(self, table: str, quarter: str) -> None:
         pass
 
 

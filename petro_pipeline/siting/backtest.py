@@ -7,7 +7,7 @@ from petro_pipeline.study.quarters import Quarter
 RATING = ["cell_id", "rank", "class", "demand", "demand_low", "demand_high"]
 
 
-def backtest(
+def compare_openings(
     moves: pd.DataFrame,
     stations: pd.DataFrame,
     actual: pd.Series,

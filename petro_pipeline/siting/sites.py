@@ -30,7 +30,7 @@ def _district_folds(sites: pd.DataFrame, boundary: pd.DataFrame, folds: int, see
     return fold
 
 
-def station_sites(
+def describe_sites(
     region: Region, station_days: pd.DataFrame, records: pd.DataFrame, boundary: pd.DataFrame
 ) -> pd.DataFrame:
     sites = region.stations[["station_id", "cell_id", "lon", "lat", "ports", "power_kw"]].assign(

@@ -59,7 +59,7 @@ def test_a_run_stops_above_five_percent_and_twenty_faulty_rows(project, good, fa
             PetroError, match=r"21 unknown_station \(first in sessions.csv, line 132: found 'Z' in column"
         ):
             project.build("ledger")
-        assert not project.lake.exists()
+        assert not project.store.exists
         project.describe("stations", "sessions", more="[limits]\nmax_fault_share = 0.5")
     project.build("ledger")
     assert project.ledger("sessions")["unknown_station"] == faulty

@@ -1,12 +1,14 @@
 """Which quarters a study's data covers."""
 
 from collections import Counter
+from contextlib import suppress
 from datetime import date
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from petro_pipeline.runtime import progress
+from petro_pipeline.lake.fingerprints import fingerprint
+from petro_pipeline.runtime import disk, machine, progress
 from petro_pipeline.runtime.errors import PetroError
 from petro_pipeline.sources.reading.reader import Reader
 from petro_pipeline.sources.reading.wide import WideReader
@@ -37,23 +39,42 @@ def _rows_by_day(study: Study) -> Counter[date]:
     return rows
 
 
-def covered_quarters(study: Study) -> list[Quarter]:
-    """Oldest first. A quarter that holds only a few stray rows is named and left out."""
+def _sizes(study: Study) -> dict[str, tuple[int, int]]:
+    """Each quarter's rows, and its days that have any."""
+    sizes: dict[str, tuple[int, int]] = {}
+    for day, count in _rows_by_day(study).items():
+        rows, days = sizes.get(quarter := str(Quarter.of(day)), (0, 0))
+        sizes[quarter] = rows + count, days + 1
+    return sizes
+
+
+def _remembered_sizes(study: Study, *, reread: bool) -> dict[str, tuple[int, int]]:
+    note = machine.cache_folder() / "quarters" / disk.digest(study.file)[:16]
+    if not reread:
+        with suppress(OSError, ValueError, KeyError):
+            return disk.read_json(note)["value"]
+        return {}
+    stamps = [(path, disk.stamp(path)) for name in ("sessions", "meters") for path in files.files_of(study, name, None)]
+    state = [stamps, study.model_dump(include={"sessions", "meters", "timezone"}), fingerprint(_sizes)]
+    return disk.remembered(note, state, lambda: _sizes(study))
+
+
+def covered_quarters(study: Study, *, reread: bool = True) -> list[Quarter]:
+    """Oldest first. A quarter that holds only a few stray rows is named and left out.
+
+    Files are parsed only when they have changed. Without `reread`, what was last found is taken even then.
+    """
     if study.simulation:
         return [Quarter.parse(study.simulation.quarter).shifted(n) for n in range(study.simulation.quarters)]
     if not (study.sessions or study.meters or study.totals):
         raise PetroError("The study has none of [sessions], [meters] and [totals], and needs one.")
-    rows: Counter[Quarter] = Counter()
-    days: Counter[Quarter] = Counter()
-    for day, count in _rows_by_day(study).items():
-        rows[Quarter.of(day)] += count
-        days[Quarter.of(day)] += 1
+    sizes, known = _remembered_sizes(study, reread=reread), {str(quarter) for quarter in known_quarters()}
     covered = {Quarter.of(study.totals.last_day)} if study.totals else set()
-    for quarter in sorted(rows):
-        if quarter in known_quarters() and (days[quarter] >= 7 or rows[quarter] >= max(rows.values()) / 50):
-            covered.add(quarter)
-        else:
-            progress.say(f"{quarter} has only {rows[quarter]:,} stray rows, so it runs only if asked for by name.")
+    for quarter, (rows, days) in sorted(sizes.items()):
+        if quarter in known and (days >= 7 or rows >= max(most for most, _ in sizes.values()) / 50):
+            covered.add(Quarter.parse(quarter))
+        elif reread:
+            progress.say(f"{quarter} has only {rows:,} stray rows, so it runs only if asked for by name.")
     if not covered:
         raise PetroError("No row of the study's sessions or meters has a readable time. `petro check` says more.")
     return sorted(covered)

@@ -11,6 +11,7 @@ import pyarrow as pa
 from petro_pipeline.runtime import disk, machine
 from petro_pipeline.runtime.errors import PetroError
 
+PSEUDONYMIZED = ("sessions", "traces")
 SHORTEST_KEY = 16
 PASSING_KEY = secrets.token_bytes(32)
 

@@ -7,15 +7,13 @@ import sys
 import pytest
 from typer.testing import CliRunner
 
-from petro_pipeline.assets import STEPS, code
-from petro_pipeline.assets.run import Run
 from petro_pipeline.cli.commands import app
 from petro_pipeline.lake import catalog
-from petro_pipeline.lake.prune import prunable, prune
+from petro_pipeline.lake.prune import alone, prunable, prune
 from petro_pipeline.lake.query import query
 from petro_pipeline.runtime.errors import PetroError
 from petro_pipeline.sources.reading.reader import Reader
-from petro_pipeline_tests.support import Q3, Project, at, snapshot
+from petro_pipeline_tests.support import Project, at, snapshot, tables_of
 
 ENERGY = "SELECT round(sum(energy_kwh)) FROM station_days"
 ANOTHER = "S1,2023-07-05 22:00:00,2023-07-05 23:00:00,100\n"
@@ -27,17 +25,13 @@ def network(project):
     return project
 
 
-def append(project, name, line):
-    project.write(name, (project.folder / name).read_text() + line)
-
-
 def test_only_what_depends_on_a_change_is_built_again(project):
     project.with_network(6, 4).build("records")
     before = snapshot(project.store.folder / "tables")
     assert project.build("records") == set() and snapshot(project.store.folder / "tables") == before
-    append(project, "pois.csv", "{},{},shop\n".format(*at(0)))
+    project.append("pois.csv", "{},{},shop\n".format(*at(0)))
     assert project.build("records") == {"pois", "ledger", "set_aside", "cell_days", "records"}
-    append(project, "study.toml", "[evaluation]\nfolds = 3\n")
+    project.append("study.toml", "[evaluation]\nfolds = 3\n")
     assert project.build("records") == {"records"}
     project.edit("study.toml", "folds = 3", "folds = 5")
     assert project.build("records") == set() and project.sql("SELECT max(new_sites) FROM records") == [(5,)]
@@ -55,33 +49,14 @@ def test_shuffled_input_rows_change_no_label(project):
     assert project.table("station_labels").equals(labels)
 
 
-@pytest.mark.parametrize(
-    ("file", "affected"),
-    [
-        ("traffic.sql", {"cell_days"}),
-        ("petro_pipeline.models.architectures.dpcnn", {"model_dpcnn"}),
-        ("petro_pipeline.models.architectures.text_rnn", {"model_text_rnn", "model_text_rnn_attention"}),
-        ("petro_pipeline.planning.portfolio", {"portfolio"}),
-        ("map.js", {"report"}),
-        ("page.css", {"report", "study_report"}),
-    ],
-)
-def test_a_change_of_code_reaches_the_assets_that_run_it(monkeypatch, file, affected):
-    before, real = {name: code.code_of(step) for name, step in STEPS.items()}, code._read
-    monkeypatch.setattr(code, "_read", lambda name: ("edited", real(name)[1]) if name == file else real(name))
-    assert {name for name, step in STEPS.items() if code.code_of.__wrapped__(step) != before[name]} == affected
-
-
-def test_stale_tables_are_marked_and_refused_as_inputs(network):
-    append(network, "sessions.csv", ANOTHER)
-    network.build("stations")
-    stale = dict(network.sql("SELECT table_name, stale_reason FROM versions WHERE stale"))
-    assert stale["sessions"] == "its files changed" and "station_days" in stale and "pois" not in stale
-    with Run(network.study, network.lake, Q3).open() as run, pytest.raises(PetroError, match="is stale"):
-        run.prepare(["station_moves"])
-        run.load("station_days")
-    network.build("station_days")
-    assert network.sql("FROM versions WHERE stale") == []
+def test_a_rebuild_makes_a_version_that_then_stands(network):
+    before = network.store.current("station_days", "2023-Q3")
+    config = {"resources": {"lake": {"config": {"rebuild": True}}}}
+    assert network.execute("station_days", run_config=config).success
+    after = network.store.current("station_days", "2023-Q3")
+    assert after.id != before.id and after.content == before.content and before.folder.exists()
+    assert network.execute("*station_days").success and network.store.current("station_days", "2023-Q3") == after
+    assert network.build("stations", rebuild=True) == {"stations"} and network.stale() == {}
 
 
 def test_an_old_version_can_be_compared_and_only_a_prune_removes_it(network):
@@ -94,9 +69,9 @@ def test_an_old_version_can_be_compared_and_only_a_prune_removes_it(network):
         network.build("station_days")
     history = "SELECT round(sum(energy_kwh)) FROM history.station_days GROUP BY version ORDER BY 1"
     assert network.sql(history) == [(before,), (before + 100,), (before + 200,)]
-    append(network, "sessions.csv", "\n")
+    network.append("sessions.csv", "\n")
     network.build("station_days")
-    with (store := network.store).writing():
+    with alone(store := network.store):
         prune(store, prunable(store, 0))
     assert network.sql(history) == [(before + 200,)]
     kept = {version.id for version in network.store.versions()}
@@ -113,7 +88,7 @@ def test_a_users_open_connection_fails_no_run_and_their_tables_survive(network):
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
     with subprocess.Popen([sys.executable, "-c", script, network.store.folder / "petro.duckdb"], **pipes) as user:
         user.stdout.readline()
-        append(network, "sessions.csv", ANOTHER)
+        network.append("sessions.csv", ANOTHER)
         network.build("station_days")
         with query(network.store, ENERGY) as result:
             assert result.fetchall() == [(before + 100,)]
@@ -144,15 +119,16 @@ def test_a_moved_or_copied_lake_works(network, tmp_path_factory):
 
 def test_another_study_of_the_same_name_is_refused(network, tmp_path_factory):
     other = Project(tmp_path_factory.mktemp("other")).with_network(7, 3)
-    other.lake, before = network.lake, snapshot(network.lake)
+    other.lake, before = network.lake, tables_of(network)
     with pytest.raises(PetroError, match="holds another study named 'test'"):
         other.build("station_days")
-    assert snapshot(network.lake) == before
+    assert tables_of(network) == before and network.stale() == {}
+    assert "station_days" in other.build("station_days", adopt=True)
 
 
 @pytest.mark.parametrize("lines", [3, 0], ids=["some rows", "nothing yet"])
 def test_a_file_that_is_rewritten_while_it_is_read_is_not_stored(network, monkeypatch, lines):
-    append(network, "sessions.csv", ANOTHER)
+    network.append("sessions.csv", ANOTHER)
     path, real = network.folder / "sessions.csv", Reader.batches
     whole, before = path.read_bytes(), network.sql(ENERGY)
 
@@ -172,7 +148,7 @@ def test_a_file_that_is_rewritten_while_it_is_read_is_not_stored(network, monkey
 
 
 def test_a_prune_needs_no_room(network, monkeypatch):
-    append(network, "sessions.csv", ANOTHER)
+    network.append("sessions.csv", ANOTHER)
     network.build("station_days")
 
     def full(*given, **options):

@@ -7,8 +7,7 @@ from contextlib import suppress
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from petro_pipeline.assets.recipe import PSEUDONYMIZED
-from petro_pipeline.lake.store import Store, slot
+from petro_pipeline.lake.store import Store
 from petro_pipeline.lake.version import Version
 from petro_pipeline.runtime import progress
 from petro_pipeline.runtime.errors import PetroError
@@ -16,7 +15,7 @@ from petro_pipeline.sources.values import pseudonyms
 
 
 def _pseudonyms_in(version: Version | None) -> Iterator[str]:
-    if version and version.table in PSEUDONYMIZED:
+    if version and version.table in pseudonyms.PSEUDONYMIZED:
         # A damaged table is built again anyway.
         with suppress(OSError, pa.ArrowInvalid), pq.ParquetFile(version.path) as file:
             for batch in file.iter_batches(columns=["vehicle_id"]):
@@ -42,10 +41,14 @@ def _has_pseudonyms(store: Store) -> bool:
     return any(any(_pseudonyms_in(version)) for version in store.currents().values())
 
 
+def is_another_key(store: Store) -> bool:
+    return store.manifest.get("key") not in (None, pseudonyms.signed("key"))
+
+
 def settle_key(store: Store, *, accept_new: bool) -> None:
     """Before anything is read. Makes the key on first use."""
     missing = pseudonyms.existing_key() is None
-    if (missing or store.manifest.get("key") not in (None, pseudonyms.signed("key"))) and _has_pseudonyms(store):
+    if (missing or is_another_key(store)) and _has_pseudonyms(store):
         _go_on_with_another(store, accept_new)
     if missing:
         pseudonyms.make_key()
@@ -55,8 +58,8 @@ def confirm_key(store: Store, read: dict[str, Version], *, accept_new: bool) -> 
     """The mark by which the lake knows its key. One that has none yet gets it once its pseudonyms have come again."""
     if store.manifest.get("key") or accept_new or not _has_pseudonyms(store):
         return pseudonyms.signed("key")
-    for name in read.keys() & PSEUDONYMIZED:
-        earlier = store.currents().get(slot(name, read[name].quarter))
+    for name in read.keys() & pseudonyms.PSEUDONYMIZED:
+        earlier = store.currents().get(read[name].slot)
         stored, fresh = set(_pseudonyms_in(earlier)), set(_pseudonyms_in(read[name]))
         if stored and fresh:
             if stored.isdisjoint(fresh):

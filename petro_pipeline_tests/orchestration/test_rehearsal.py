@@ -5,11 +5,6 @@ import re
 import pandas as pd
 import pytest
 
-from petro_pipeline.assets import STEPS
-from petro_pipeline.assets.run import Run
-from petro_pipeline.runtime.errors import PetroError
-from petro_pipeline.sources.quality.coverage import covered_quarters
-
 BUDGET = "[portfolio]\nbudget = 1000\n"
 
 
@@ -41,6 +36,7 @@ def wordy(project):
 
 
 APRIL = "".join(f"S{n % 6},2023-04-0{1 + n % 8} 10:{n:02},2023-04-0{1 + n % 8} 12:00,{n - 22}\n" for n in range(50))
+APRIL_ONLY = {"one faulty quarter": "2023-Q2"}
 MISTAKES = {
     "no stations": (header_only("stations.csv"), r"\[stations\] has no rows"),
     "no sessions": (header_only("sessions.csv"), "no row|No row"),
@@ -58,18 +54,18 @@ MISTAKES = {
 }
 
 
-def prepare(project):
-    for quarter in covered_quarters(project.study):
-        with Run(project.study, project.lake, quarter).open() as run:
-            run.prepare(STEPS)
-
-
 @pytest.mark.parametrize("mistake", MISTAKES)
 def test_what_stops_a_run_stops_it_before_training_and_is_a_problem_in_check(project, tiny_encoder, mistake):
     change, message = MISTAKES[mistake]
     change(project.with_network(6, 20, tiny_encoder))
-    with pytest.raises(PetroError, match=message):
-        prepare(project)
+    failed = {
+        quarter: outcome
+        for quarter, outcome in project.run("model_roberta" if "prompt" in mistake else "report", APRIL_ONLY.get(mistake)).items()
+        if outcome.failures
+    }
+    assert re.search(message, " ".join(each for outcome in failed.values() for each in outcome.failures))
+    assert not {*failed} & {*project.store.quarters()}
+    assert not any(name.startswith("model_") for outcome in failed.values() for name in outcome.built)
     assert re.search(message, " ".join(project.check().problems))
 
 
@@ -78,7 +74,7 @@ def test_faults_in_a_quarter_that_never_runs_are_no_problem(project, tiny_encode
     project.write("2023-Q3/pois.csv", (project.folder / "pois.csv").read_text())
     project.write("2022-Q1/pois.csv", "lon,lat\n" + "0,0\n" * 30)
     project.edit("study.toml", "pois.csv", "{quarter}/pois.csv")
-    prepare(project)
+    assert [outcome.failures for outcome in project.run("station_sites").values()] == [[]]
     checked = project.check()
     assert (checked.problems, checked.lacks) == ([], None)
 

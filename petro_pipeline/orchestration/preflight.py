@@ -2,9 +2,15 @@
 
 from collections.abc import Collection
 
+import pandas as pd
+
+from petro_pipeline.evaluation.cross_validation import features_of
+from petro_pipeline.evaluation.duration import expected_seconds, in_words
 from petro_pipeline.lake.version import Version
 from petro_pipeline.models.encoder.files import EncoderFiles
 from petro_pipeline.planning.costs import require_costs
+from petro_pipeline.prompts.writer import PromptWriter
+from petro_pipeline.runtime import progress
 from petro_pipeline.study.study_file import Study
 
 READ_WHOLE_PROMPTS = {"model_roberta"}
@@ -12,12 +18,8 @@ READ_AS_THE_STUDY_SAYS = {"model_petroberta", "rating_model", "holdout", "ablati
 LONGEST_PROMPTS = 50
 
 
-def _refuse_long_prompts(records: Version, encoder: EncoderFiles) -> None:
-    from petro_pipeline.evaluation.cross_validation import features_of
-    from petro_pipeline.prompts.writer import PromptWriter
-
-    rows = records.frame()
-    prompts = sorted(set(PromptWriter.fit(rows, features_of(rows)).prompts(rows)), key=len)[-LONGEST_PROMPTS:]
+def _refuse_long_prompts(records: pd.DataFrame, encoder: EncoderFiles) -> None:
+    prompts = sorted(set(PromptWriter.fit(records, features_of(records)).prompts(records)), key=len)[-LONGEST_PROMPTS:]
     # No token is shorter than a byte, so most studies need not load the tokenizer.
     if len(prompts[-1].encode()) + 2 > encoder.most_tokens:
         from petro_pipeline.models.encoder.network import tokenize
@@ -30,4 +32,13 @@ def preflight(study: Study, steps: Collection[str], early: dict[str, Version], e
         require_costs(study.portfolio, early["candidates"].frame())
     whole = READ_WHOLE_PROMPTS | (READ_AS_THE_STUDY_SAYS if study.petroberta.text == "whole" else set())
     if encoder and "records" in early and whole.intersection(steps):
-        _refuse_long_prompts(early["records"], encoder)
+        _refuse_long_prompts(early["records"].frame(), encoder)
+
+
+def say_how_long(study: Study, steps: set[str], records: Version) -> None:
+    rows = records.frame()
+    if (seconds := expected_seconds(study, steps, int(rows["compared"].sum()), len(features_of(rows)))) > 60:
+        progress.say(
+            f"Training for {records.quarter} will take roughly {in_words(seconds)} on this machine. "
+            "Each finished fold is kept, so an interrupted run resumes."
+        )

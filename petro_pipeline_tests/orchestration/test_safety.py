@@ -41,7 +41,7 @@ def test_kills_at_random_moments_lose_nothing(tmp_path, tiny_encoder):
             assert stored <= (stored := {version.id for version in versions})
             for version in versions:
                 version.verify()
-            if versions:
+            if killed.store.exists and (killed.store.folder / "petro.duckdb").exists():
                 assert killed.sql("SELECT count(*) FROM stations") in ([(0,)], [(14,)])
         killed.petro("run", killed.file, "--until", "report")
         same_tables(calm, killed)

@@ -29,6 +29,12 @@ def describe(study: Study, store: Store) -> dict[str, Any]:
     }
 
 
+def is_known(study: Study, store: Store) -> bool:
+    """Whether the lake was last run from this very study file."""
+    known, ours = store.manifest["study"], describe(study, store)
+    return bool(known) and any(known[key] == ours[key] for key in ("file", "file_from_lake"))
+
+
 def _share_a_station(earlier: Version, now: Version) -> bool:
     both = earlier.frame().merge(now.frame(), on="station_id")
     apart = (both["lon_x"] - both["lon_y"]).abs() + (both["lat_x"] - both["lat_y"]).abs()
@@ -41,7 +47,7 @@ def refuse_another_study(study: Study, store: Store, sources: dict[str, Version]
     earlier = [version for version in stored if version.table == "stations"]
     if not known or not earlier or "stations" not in sources:
         return
-    elsewhere = all(known[key] != ours[key] for key in ("file", "file_from_lake"))
+    elsewhere = not is_known(study, store)
     still_there = not known["file"] or Path(known["file"]).exists()
     seen = {(version.table, version.recipe["files"]) for version in stored}
     same_data = known["data"] == ours["data"] or all((name, v.recipe["files"]) in seen for name, v in sources.items())

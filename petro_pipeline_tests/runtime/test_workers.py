@@ -73,7 +73,7 @@ def test_an_unreachable_scheduler_is_explained(project):
     assert "No Dask scheduler answered" in project.with_network().petro(
         "run", project.file, "--until", "cells", succeeds=False, env=env
     )
-    assert not project.lake.exists()
+    assert not project.store.exists
 
 
 @pytest.mark.parametrize("lacking", ["worker", "scheduler"])

@@ -1,0 +1,89 @@
+"""Puts current versions where the catalog's views and a person with a browser look for them."""
+
+import html
+import os
+import shutil
+from contextlib import suppress
+from pathlib import Path
+
+import pyarrow.parquet as pq
+
+from petro_pipeline.lake.store import Store, slot
+from petro_pipeline.lake.version import DATA, Version
+from petro_pipeline.runtime import disk
+
+PAGES = {"report": "report.html", "study_report": "study.html"}
+# A stored page never changes, so its date and its state are added to the copy, with a style of their own.
+WARNING = "margin:1em 0;padding:.8em 1em;border:2px solid #b5533c;border-radius:6px;background:#fdf1ee;color:#222"
+
+
+def _link_of(store: Store, version: Version) -> Path:
+    return store.folder / "current" / version.table / f"{version.quarter}.parquet"
+
+
+def is_published(store: Store, version: Version) -> bool:
+    target = _link_of(store, version)
+    if not target.exists() or not version.path.exists():
+        return False
+    return target.samefile(version.path) or disk.file_digest(target) == version.record["files"][DATA]
+
+
+def publish_table(store: Store, version: Version) -> None:
+    if version.path.exists() and not is_published(store, version):
+        with disk.whole(_link_of(store, version)) as draft:
+            try:
+                os.link(version.path, draft)
+            except OSError:
+                shutil.copyfile(version.path, draft)
+    for name in version.record["files"].keys() - {DATA, *PAGES.values()} if version.table in PAGES else ():
+        if (version.folder / name).exists():
+            disk.write_if_changed(
+                store.folder / "reports" / version.quarter / name, (version.folder / name).read_bytes()
+            )
+
+
+def _with_state(store: Store, page: Version, stale: str | None) -> bytes:
+    made = page.record["created"]
+    lines = [f'<p class="quiet" id="made">Made on {made[:10]} at {made[11:16]} UTC.</p>']
+    if stale:
+        said = f"<b>This page is out of date:</b> {html.escape(stale)}. <code>petro run</code> brings it up to date."
+        lines.append(f'<p role="alert" id="stale" style="{WARNING}">{said}</p>')
+    elif page.quarter in store.manifest["archived"]:
+        lines.append(f'<p class="quiet">{page.quarter} has left the study\'s files, and is kept as it was.</p>')
+    return (
+        (page.folder / PAGES[page.table]).read_bytes().replace(b"</header>", "".join([*lines, "</header>"]).encode(), 1)
+    )
+
+
+def _first_cause(reasons: dict[str, str], name: str) -> str | None:
+    """In a reader's words: what was changed, and not the tables that it passed through."""
+    while (reason := reasons.get(name, "")).endswith(" is stale"):
+        name = reason.removesuffix(" is stale")
+    return reason and reason.replace("its ", f"the {name.partition('/')[0]} table's ", 1)
+
+
+def publish_pages(store: Store, stale: dict[str, str]) -> None:
+    for table, file in PAGES.items():
+        pages = [page for page in store.currents().values() if page.table == table and (page.folder / file).exists()]
+        first = headline(store, table) if pages else None
+        for page in pages:
+            content = _with_state(store, page, _first_cause(stale, page.slot))
+            for folder in [store.folder / "reports" / page.quarter, *[store.folder] * (page == first)]:
+                disk.write_if_changed(folder / file, content)
+
+
+def _days_of_service(store: Store, page: Version) -> int:
+    used = page.record["input_versions"].get(slot("station_days", page.quarter), "")
+    with (
+        suppress(OSError, ValueError),
+        pq.ParquetFile(store.folder_of("station_days", page.quarter, used) / DATA) as file,
+    ):
+        return int(file.read(["days"])["days"].to_numpy().clip(max=92).sum())
+    return 0
+
+
+def headline(store: Store, table: str) -> Version:
+    """The newest quarter's page, unless it rests on under half of the station-days of one of the three before."""
+    pages = {page.quarter: page for page in store.currents().values() if page.table == table}
+    days = {quarter: _days_of_service(store, pages[quarter]) for quarter in sorted(pages)[-4:]}
+    return pages[max(quarter for quarter in days if 2 * days[quarter] >= max(days.values()))]

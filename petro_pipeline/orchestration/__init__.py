@@ -1,0 +1,1 @@
+"""What ties the assets to Dagster and to the lake."""

@@ -1,0 +1,120 @@
+"""Finds the versions that an asset is made from, and the version that they would make. It takes no lock."""
+
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from petro_pipeline.lake.checks import check_table
+from petro_pipeline.lake.store import slot
+from petro_pipeline.lake.version import DamagedFile, Version, version_id
+from petro_pipeline.orchestration.ingredients import Ingredients, settings_of
+from petro_pipeline.orchestration.recipes import RECIPES, Recipe
+from petro_pipeline.orchestration.staleness import mark_stale
+from petro_pipeline.runtime.errors import PetroError
+from petro_pipeline.study.quarters import Quarter
+
+Needs = dict[str, Version | None]
+"""By table/quarter."""
+
+
+class Inputs:
+    def __init__(self, ingredients: Ingredients) -> None:
+        self.ingredients, self.store = ingredients, ingredients.store
+        self.sound: dict[str, Version] = {}
+        """What this run has made or found, by table/quarter. It need not be current yet."""
+        self._verified: set[str] = set()
+
+    @cached_property
+    def stale(self) -> dict[str, str]:
+        """As the run found things."""
+        mark_stale(self.ingredients, RECIPES)
+        return self.store.stale()
+
+    def verified(self, version: Version) -> Version:
+        if version.id not in self._verified:
+            version.verify()
+            self._verified.add(version.id)
+        return version
+
+    def problems(self, version: Version) -> dict[str, list[str]]:
+        """Under each check. A current table is checked again only when its rules have changed."""
+        recipe, manifest = RECIPES[version.table], self.store.manifest
+        passed = (manifest["current"].get(version.slot), manifest["checked"].get(version.slot))
+        return {} if passed == (version.id, recipe.rules) else check_table(recipe.table, version.path)
+
+    def _as_reported(self, name: str, quarter: str, stations: Version) -> Version | None:
+        """The newest version that was made before some of today's stations were known."""
+        known = set(stations.frame()["station_id"])
+        for version in reversed(self.store.versions()):
+            if version.slot == slot(name, quarter):
+                listed = version.record["input_versions"][slot("stations", quarter)]
+                with suppress(DamagedFile):
+                    then = self.verified(self.store.read(self.store.folder_of("stations", quarter, listed)))
+                    if known - set(then.frame()["station_id"]):
+                        return version
+        return None
+
+    def plan(self, recipe: Recipe, quarter: str, inputs: dict[str, Version]) -> tuple[dict[str, Any], Needs]:
+        """The recipe filled in, whose digest is the version, and all that it needs."""
+        name, before = recipe.table.name, str(Quarter.parse(quarter).shifted(-1))
+        needs: Needs = {version.slot: version for version in inputs.values()}
+        try:
+            needs |= {slot(each, before): self.store.current(each, before) for each in recipe.previous}
+            # Inputs count by content, so a table that comes out the same stops the change from spreading.
+            contents = {each: version and version.content for each, version in needs.items()}
+            if recipe.as_reported and (then := self._as_reported(recipe.as_reported, before, inputs["stations"])):
+                needs[then.slot], contents["as_reported"] = then, then.content
+            for version in filter(None, needs.values()):
+                self.verified(version)
+        except DamagedFile as error:
+            self.store.set_aside(error)
+            return self.plan(recipe, quarter, inputs)
+        encoder = self.ingredients.encoder if recipe.encoder else None
+        filled = {
+            "table": name,
+            "quarter": quarter,
+            "settings": settings_of(self.ingredients.study, recipe.settings),
+            "files": self.ingredients.files(name, quarter),
+            **recipe.fingerprint._asdict(),
+            "inputs": contents,
+            "encoder": encoder and encoder.revision,
+        }
+        return filled | self.store.manifest["rebuilt"].get(version_id(filled), {}), needs
+
+    def stored(self, filled: dict[str, Any]) -> Version | None:
+        folder: Path | None = self.store.find(filled["table"], filled["quarter"], version_id(filled))
+        return self.verified(Version.read(folder)) if folder else None
+
+    def _up_to_date(self, name: str, quarter: str) -> Version | None:
+        if version := self.sound.get(slot(name, quarter)):
+            return version
+        if slot(name, quarter) not in self.stale and (version := self.store.current(name, quarter)):
+            return self.verified(version)
+        if not (recipe := RECIPES.get(name)):
+            return None
+        # A failed run may have staged it, or an earlier one stored it under the same settings.
+        inputs = {}
+        for each in recipe.inputs:
+            if not (version := self._up_to_date(each, quarter)):
+                return None
+            inputs[each] = version
+        version = self.stored(self.plan(recipe, quarter, inputs)[0])
+        if version and not any(self.problems(version).values()):
+            return self.sound.setdefault(version.slot, version)
+        return None
+
+    def load(self, name: str, quarter: str) -> Version:
+        """One that is absent, stale or damaged is refused."""
+        if version := self._up_to_date(name, quarter):
+            return version
+        reason = self.stale.get(slot(name, quarter))
+        state = f"is stale ({reason})" if reason else "has not been built"
+        raise PetroError(f"{name} for {quarter} {state}. Materialize it too, or use `petro run`.")
+
+    def at_hand(self, quarter: str, *names: str) -> dict[str, Version]:
+        found = {}
+        for name in names:
+            with suppress(PetroError):
+                found[name] = self.load(name, quarter)
+        return found

@@ -1,0 +1,41 @@
+"""What Dagster's UI shows of a version."""
+
+import base64
+from collections.abc import Iterable
+from typing import Any
+
+import dagster as dg
+import pyarrow.parquet as pq
+
+from petro_pipeline.lake.publishing import PAGES
+from petro_pipeline.lake.schema import Table
+from petro_pipeline.lake.version import Version
+from petro_pipeline.orchestration.recipes import RECIPES
+from petro_pipeline.orchestration.session import Session
+from petro_pipeline.report import previews
+
+
+def column_schema(table: Table, present: Iterable[str] = ()) -> dg.TableSchema:
+    columns = [dg.TableColumn(column.name, column.type, column.meaning) for column in table.columns]
+    further = [name for name in present if name not in {column.name for column in columns}]
+    return dg.TableSchema([*columns, *(dg.TableColumn(name, "number", table.extra) for name in further)])
+
+
+def describe(session: Session, version: Version, inputs: dict[str, Version]) -> dict[str, Any]:
+    if session.trial:
+        return {}
+    table, store = RECIPES[version.table].table, session.inputs.store
+    wants_stations = "station_id" in (names := pq.read_schema(version.path).names) and "publish" not in names
+    tables = inputs | session.inputs.at_hand(version.quarter, *["stations"] * wants_stations)
+    metadata = {
+        "preview": dg.MetadataValue.md(previews.rows(table, version, tables)),
+        "dagster/row_count": version.rows,
+        "dagster/column_schema": column_schema(table, names),
+        "version": version.id,
+        "path": dg.MetadataValue.path(store.folder / version.place),
+    }
+    if table.name in PAGES:
+        metadata["page"] = dg.MetadataValue.path(store.folder / "reports" / version.quarter / PAGES[table.name])
+    for name, image in previews.pictures(version, tables, session.inputs.ingredients.study.simulated).items():
+        metadata[name] = dg.MetadataValue.md(f"![{name}](data:image/png;base64,{base64.b64encode(image).decode()})")
+    return metadata

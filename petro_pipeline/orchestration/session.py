@@ -1,0 +1,157 @@
+"""One Dagster run's hold on the lake: it stages the early tables, and makes them current only if all are good."""
+
+from collections.abc import Mapping
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+from petro_pipeline.lake import catalog
+from petro_pipeline.lake.store import Store, slot
+from petro_pipeline.lake.version import Version
+from petro_pipeline.orchestration import same_study
+from petro_pipeline.orchestration.ingredients import Ingredients
+from petro_pipeline.orchestration.inputs import Inputs
+from petro_pipeline.orchestration.preflight import preflight, say_how_long
+from petro_pipeline.orchestration.pseudonym_key import confirm_key, settle_key
+from petro_pipeline.orchestration.recipes import RECIPES
+from petro_pipeline.orchestration.staleness import mark_stale, save_marks
+from petro_pipeline.runtime.workers import Cluster, Workers
+from petro_pipeline.sources.values.pseudonyms import PSEUDONYMIZED
+from petro_pipeline.study.study_file import DEMAND_SOURCES, load_study
+
+EARLY, PLANNING, RESEARCH = "early", "planning", "research"
+PHASE = "petro/phase"
+
+
+def lane_of(phase: str) -> str:
+    return PLANNING if phase == EARLY else phase
+
+
+@dataclass
+class Session:
+    """Nothing is opened until a step asks for it, so that whatever goes wrong does so in a step."""
+
+    study_file: str
+    lake: Path
+    scheduler: str
+    rebuild: bool
+    adopt: bool
+    new_key: bool
+    trial: bool
+
+    quarter: str = ""
+    phases: Mapping[str, str] = field(default_factory=dict)
+    """Of our assets that the run is to execute."""
+    is_retry: bool = False
+    lane: str = ""
+    admitted: bool | None = None
+    _key: str | None = None
+    promoted: set[str] = field(default_factory=set)
+    rebuilt: dict[str, dict[str, str]] = field(default_factory=dict)
+    _key_is_settled: bool = False
+    _held: ExitStack = field(default_factory=ExitStack)
+
+    @cached_property
+    def inputs(self) -> Inputs:
+        study = load_study(self.study_file)
+        return Inputs(Ingredients(study, Store(self.lake / study.name)))
+
+    @cached_property
+    def workers(self) -> Workers:
+        address = self.scheduler or self.inputs.ingredients.study.compute.scheduler
+        return Cluster(address, self.inputs.store.folder) if address and not self.trial else Workers()
+
+    def settle_key(self) -> None:
+        if not (self.trial or self._key_is_settled):
+            settle_key(self.inputs.store, accept_new=self.new_key)
+            self._key_is_settled = True
+
+    def close(self) -> None:
+        with self._held:
+            if "workers" in vars(self):
+                self.workers.close()
+
+    def _early_tables_are_made(self) -> bool:
+        early = (name for name, phase in self.phases.items() if phase == EARLY)
+        return all(slot(name, self.quarter) in self.inputs.sound for name in early)
+
+    def enter(self, name: str) -> bool:
+        """Take the asset's lane. False if it should not run, as the run has already failed on its input."""
+        ingredients, store, phase = self.inputs.ingredients, self.inputs.store, self.phases[name]
+        if phase != EARLY and (self.admitted is False or not self._early_tables_are_made()):
+            return False
+        if self.lane != lane_of(phase):
+            self._held.close()
+            self._held.enter_context(store.lane(lane_of(phase)))
+            # First of all, so that the marks stand however the run ends.
+            if not self.lane and same_study.is_known(ingredients.study, store):
+                save_marks(ingredients, RECIPES)
+            self.lane = lane_of(phase)
+        if phase != EARLY:
+            self._admit()
+        return True
+
+    def _admit(self) -> None:
+        """Find whatever would stop the rest of the run, while the current tables are still as they were."""
+        if self.admitted:
+            return
+        self.admitted, inputs = False, self.inputs
+        study, store, stale = inputs.ingredients.study, inputs.store, inputs.stale
+        slots = {name: slot(name, self.quarter) for name, phase in self.phases.items() if phase != EARLY}
+        work = {
+            name for name, at in slots.items() if self.rebuild or at in stale or at not in store.manifest["current"]
+        }
+        trains = any(RECIPES[name].encoder for name in work)
+        encoder = (
+            inputs.ingredients.find_encoder(download=True) if any(RECIPES[name].encoder for name in slots) else None
+        )
+        early = inputs.at_hand(self.quarter, *("candidates", "records") * bool(work))
+        preflight(study, work, early, encoder)
+        self.settle_key()
+        self._key = confirm_key(store, inputs.at_hand(self.quarter, *PSEUDONYMIZED), accept_new=self.new_key)
+        if not self.adopt:
+            same_study.refuse_another_study(study, store, inputs.at_hand(self.quarter, "stations", *DEMAND_SOURCES))
+        if self.is_retry:
+            inputs.at_hand(self.quarter, *(path.parent.name for path in store.staged.glob(f"*/{self.quarter}")))
+        _ = self.workers
+        if "records" in early and (trains or any(name.startswith("model_") for name in work)):
+            say_how_long(study, work, early["records"])
+        self.admitted = True
+
+    def keep(self, version: Version) -> None:
+        """Stage a version that has passed its checks, and promote all that waits if nothing early is still to come."""
+        self.inputs.sound[version.slot] = self.inputs.store.stage(version)
+        if self._early_tables_are_made():
+            try:
+                self._admit()
+                self._promote()
+            except BaseException:
+                self.admitted = self.admitted and bool(self.promoted)
+                raise
+
+    def _promote(self) -> None:
+        ingredients, store, sound, first = (
+            self.inputs.ingredients,
+            self.inputs.store,
+            self.inputs.sound,
+            not self.promoted,
+        )
+        waiting = [version for name, version in sound.items() if name not in self.promoted]
+        with store.editing():
+            if first:
+                store.manifest |= {"study": same_study.describe(ingredients.study, store), "key": self._key}
+                for name, recipe in RECIPES.items():
+                    catalog.declare(store, name, recipe.table.schema())
+                store.remove_leftovers()
+            elif store.manifest["surveyed"] != ingredients.state:
+                # The study was changed during this run, so the next to look must judge these tables afresh.
+                store.manifest["surveyed"] = None
+            store.manifest["checked"] |= {version.slot: RECIPES[version.table].rules for version in waiting}
+            store.manifest["rebuilt"] |= self.rebuilt
+            for version in store.promote(waiting):
+                sound[version.slot] = version
+            self.promoted |= sound.keys()
+            if first:
+                mark_stale(ingredients, RECIPES)
+            catalog.refresh(store, None if first else [sound[version.slot] for version in waiting])

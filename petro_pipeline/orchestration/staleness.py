@@ -1,0 +1,124 @@
+"""Which current tables are no longer what the study would give."""
+
+from collections.abc import Collection, Mapping
+from pathlib import Path
+
+from petro_pipeline.lake import catalog
+from petro_pipeline.lake.store import Store
+from petro_pipeline.lake.version import Version
+from petro_pipeline.orchestration.ingredients import Ingredients, settings_of
+from petro_pipeline.orchestration.pseudonym_key import is_another_key
+from petro_pipeline.orchestration.recipes import RECIPES, Recipe
+from petro_pipeline.orchestration.same_study import is_known
+from petro_pipeline.runtime import progress
+from petro_pipeline.runtime.errors import PetroError
+from petro_pipeline.sources.values.pseudonyms import PSEUDONYMIZED
+from petro_pipeline.study import files
+from petro_pipeline.study.study_file import Study, load_study
+
+CHANGED, GONE, MISSING = "its files changed", "its quarter's files are gone", "its files cannot be read"
+SETTING = "a setting changed"
+
+
+def _by_files(version: Version, ingredients: Ingredients) -> str | None:
+    store = ingredients.store
+    if version.table in PSEUDONYMIZED and is_another_key(store):
+        return CHANGED if store.manifest["outdated"].get(version.slot) == CHANGED else None
+    try:
+        return CHANGED if ingredients.files(version.table, version.quarter) != version.recipe["files"] else None
+    except files.NoFiles:
+        return GONE if "{quarter}" in str(files.paths_of(ingredients.study, version.table)) else MISSING
+    except PetroError:
+        return MISSING
+
+
+def _by_code(version: Version, recipe: Recipe, ingredients: Ingredients) -> str | None:
+    if recipe.fingerprint.code != version.recipe["code"]:
+        return "its code changed"
+    if recipe.fingerprint.libraries != version.recipe["libraries"]:
+        return "a library changed"
+    if used := version.recipe["encoder"]:
+        named, found = ingredients.study.encoder, ingredients.encoder
+        # One that is not at hand is judged by its name.
+        if not used.startswith(found.revision if found else f"{named.name}@{named.revision.removeprefix('main')}"):
+            return "the encoder changed"
+    return "its checks changed" if recipe.rules != ingredients.store.manifest["checked"].get(version.slot) else None
+
+
+def mark_stale(ingredients: Ingredients, recipes: Mapping[str, Recipe], covered: Collection[str] | None = None) -> None:
+    """Note in the store's manifest, unsaved, the tables whose own ingredients have changed, and the quarters that
+    have left the files. Without `recipes`, the code is taken as it was last judged; without `covered`, the quarters.
+    """
+    study, manifest = ingredients.study, ingredients.store.manifest
+    reasons, left = dict[str, str | None](), set()
+    for version in ingredients.store.currents().values():
+        recipe, earlier = recipes.get(version.table), manifest["outdated"].get(version.slot)
+        if version.is_users_own or (recipes and not recipe):
+            continue
+        by_files = _by_files(version, ingredients)
+        uncovered = version.quarter in manifest["archived"] if covered is None else version.quarter not in covered
+        if by_files == GONE or (by_files and uncovered):
+            left.add(version.quarter)
+        if recipe:
+            by_code = _by_code(version, recipe, ingredients)
+        else:
+            by_code = None if earlier in (CHANGED, MISSING, SETTING) else earlier
+            # Raw data is often kept from those who only query, which is no sign of a change.
+            by_files = None if MISSING == by_files != earlier else by_files
+        if by_code == "its code changed":
+            # Other code may have noted its files and settings in another way.
+            reasons[version.slot] = by_files if by_files and version.slot in manifest["checked"] else by_code
+        else:
+            settled = settings_of(study, version.recipe["settings"]) == version.recipe["settings"]
+            reasons[version.slot] = by_files or (by_code if settled else SETTING)
+    manifest["archived"] = sorted(left)
+    manifest["outdated"] = {name: why for name, why in reasons.items() if why and name.split("/")[1] not in left}
+    manifest["surveyed"] = ingredients.state
+
+
+def save_marks(ingredients: Ingredients, recipes: Mapping[str, Recipe], covered: Collection[str] | None = None) -> None:
+    """The same, written down wherever a reader looks. Where the lake takes no writing, the store still knows."""
+    store = ingredients.store
+    try:
+        with store.editing():
+            mark_stale(ingredients, recipes, covered)
+            catalog.refresh(store)
+    except OSError:
+        mark_stale(ingredients, recipes, covered)
+
+
+def survey(study: Study, store: Store) -> tuple[list[str], PetroError | None]:
+    """Look at everything, parsing files that have changed. Returns the quarters that they cover, or why not.
+
+    Another study of the same name leaves no marks in the lake.
+    """
+    # A query has no need of the readers, which are slow to import.
+    from petro_pipeline.sources.quality.coverage import covered_quarters
+
+    covered, unreadable = [], None
+    try:
+        covered = [str(quarter) for quarter in covered_quarters(study)]
+    except PetroError as error:
+        unreadable = error
+    (save_marks if is_known(study, store) else mark_stale)(Ingredients(study, store), RECIPES, covered or None)
+    return covered, unreadable
+
+
+def study_of(store: Store) -> Study | None:
+    """The study that a lake was last run from, if its file is still there."""
+    known = store.manifest["study"]
+    if not known["file"]:
+        return load_study(None)
+    found = [path for path in (store.folder / known["file_from_lake"], Path(known["file"])) if path.is_file()]
+    return study if found and (study := load_study(found[0])).name == known["name"] else None
+
+
+def notice_changes(store: Store) -> None:
+    """For a query: changes to the files and settings count at once, though no run has yet seen them."""
+    try:
+        study = study_of(store) if "surveyed" in store.manifest else None
+    except PetroError as error:
+        progress.say(f"The tables may be out of date, as the study cannot be read. {error}")
+        return
+    if study and store.manifest["surveyed"] != (ingredients := Ingredients(study, store)).state:
+        save_marks(ingredients, {})

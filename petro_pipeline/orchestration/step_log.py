@@ -1,0 +1,46 @@
+"""Puts what plain functions say, and how they fail, into their step's log."""
+
+import logging
+import time
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+
+import dagster as dg
+
+from petro_pipeline.runtime import progress
+from petro_pipeline.runtime.errors import PetroError, explaining_a_full_disk
+
+SECONDS_BETWEEN_COUNTS = 10
+
+
+@contextmanager
+def failing_plainly() -> Iterator[None]:
+    try:
+        with explaining_a_full_disk():
+            yield
+    except PetroError as error:
+        raise dg.Failure(str(error)) from None
+
+
+class _Logged(progress.Listener):
+    def __init__(self, log: logging.Logger, outer: progress.Listener) -> None:
+        self.log, self.outer, self.counted = log, outer, time.monotonic()
+
+    def say(self, message: str) -> None:
+        self.log.info(message)
+        # Without the command line's own listener, Dagster prints its log.
+        if type(self.outer) is not progress.Listener:
+            self.outer.say(message)
+
+    def count(self, label: str, done: int, total: int) -> None:
+        self.outer.count(label, done, total)
+        if total and time.monotonic() - self.counted > SECONDS_BETWEEN_COUNTS:
+            self.counted = time.monotonic()
+            self.log.info(f"{label}: {done} of {total}")
+
+    def finished(self, table: str, quarter: str) -> None:
+        self.outer.finished(table, quarter)
+
+
+def logging_to(log: logging.Logger) -> AbstractContextManager[None]:
+    return progress.listening(_Logged(log, progress.listener()))
