@@ -1,11 +1,18 @@
 import os
+import shutil
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
+from playwright.sync_api import sync_playwright
 
 from petro_pipeline_tests.support import SMALL_CITY, Project, make_tiny_encoder
 
+QUIET = [
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+]
 # Threads that spin while they wait starve the other process of tests.
 os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
@@ -51,3 +58,17 @@ def city(tmp_path_factory, tiny_encoder):
     project.write("study.toml", SMALL_CITY.format(encoder=tiny_encoder))
     project.output = project.petro("run", project.file)
     return project
+
+
+@pytest.fixture
+def page():
+    if not shutil.which("chromium"):
+        pytest.skip("chromium is not on PATH")
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=QUIET)
+        page = browser.new_page(viewport={"width": 1500, "height": 1100})
+        page.errors, page.asked = [], []
+        page.on("pageerror", lambda error: page.errors.append(error))
+        page.on("request", lambda request: page.asked.append(request.url))
+        yield page
+        browser.close()

@@ -156,7 +156,9 @@ class Project:
             versions = tags.get("dagster/data_version"), tags.get("dagster/code_version")
             parents = [record(each, quarter) for each in self.parents[name]]
             parents += [record(each, before) for each in RECIPES[name].previous]
-            is_later = all(parent.storage_id < last.storage_id for parent in parents if parent)
+            # A later attempt that failed leaves the partition red.
+            tried = instance.get_latest_planned_materialization_info(dg.AssetKey(name), quarter)
+            is_later = all(event.storage_id < last.storage_id for event in (tried, *parents) if event)
             return is_later and versions == (current, self.code_versions[name])
 
         needed, stale = self.needed_for(goals), store.stale()

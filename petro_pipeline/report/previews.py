@@ -24,9 +24,10 @@ _BEST = f"{_ESTIMATE}, class, reasons FROM shown WHERE evidence = 'ok' AND NOT e
 _ACCURACY = "protocol, avg((class = predicted)::INT) AS accuracy FROM everyone GROUP BY ALL ORDER BY 2, 3 DESC"
 ANSWERS = {
     **dict.fromkeys(
-        ("ledger", "findings", "cluster_diagnostics", "station_clusters", "demand_parts", "portfolio", "report"),
+        ("ledger", "findings", "cluster_diagnostics", "demand_parts", "portfolio", "report"),
         "* FROM shown LIMIT 40",
     ),
+    "station_clusters": "class, description, stations, energy_kwh, charging_hours FROM shown",
     "set_aside": "source, reason, count(*) AS rows FROM everyone GROUP BY ALL ORDER BY ALL",
     "station_labels": "class, count(*) AS records FROM everyone GROUP BY 1 ORDER BY 1",
     "station_moves": "move, count(*) AS stations FROM shown GROUP BY 1 ORDER BY 2 DESC, 1",

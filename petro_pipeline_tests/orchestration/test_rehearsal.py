@@ -60,7 +60,9 @@ def test_what_stops_a_run_stops_it_before_training_and_is_a_problem_in_check(pro
     change(project.with_network(6, 20, tiny_encoder))
     failed = {
         quarter: outcome
-        for quarter, outcome in project.run("model_roberta" if "prompt" in mistake else "report", APRIL_ONLY.get(mistake)).items()
+        for quarter, outcome in project.run(
+            "model_roberta" if "prompt" in mistake else "report", APRIL_ONLY.get(mistake)
+        ).items()
         if outcome.failures
     }
     assert re.search(message, " ".join(each for outcome in failed.values() for each in outcome.failures))
