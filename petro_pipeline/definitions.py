@@ -6,7 +6,7 @@ from pathlib import Path
 import dagster as dg
 
 from petro_pipeline.assets import ASSETS
-from petro_pipeline.orchestration import automation, survey
+from petro_pipeline.orchestration import schedule, sensor, survey
 from petro_pipeline.orchestration.project import Project, quarters_of
 
 _study, _lake = os.environ.get("PETRO_STUDY", ""), Path(os.environ.get("PETRO_LAKE") or "data_lake")
@@ -22,7 +22,7 @@ defs = dg.Definitions.merge(
     _project.definitions,
     dg.Definitions(
         jobs=[survey.survey_job, survey.bring_up_to_date],
-        schedules=[automation.quarterly_schedule(_project)],
-        sensors=[automation.new_files_sensor(_project)],
+        schedules=[schedule.quarterly_schedule(_project)],
+        sensors=[sensor.new_files_sensor(_project)],
     ),
 )

@@ -46,13 +46,8 @@ def station_sites(work: Work, station_days: Version, records: Version, boundary:
 @unless_stored("petroberta", "seed", **PETROBERTA)
 def rating_model(work: Work, records: Version) -> Rows:
     """PETRoberta fitted on all records, which gives each rated place its class."""
-    return fit_on_all(
-        setup_of("petroberta", work.study, records.frame(), work.encoder),
-        records.frame(),
-        work.folder,
-        work.checkpoints,
-        work.workers,
-    )
+    setup = setup_of("petroberta", work.study, rows := records.frame(), work.encoder)
+    return fit_on_all(setup, rows, work.folder, work.checkpoints, work.workers)
 
 
 @dg.asset(**declared("holdout", PLANNING))

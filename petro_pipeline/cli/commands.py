@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -218,7 +218,10 @@ def prune(
     from petro_pipeline.lake.prune import alone, prunable
     from petro_pipeline.lake.prune import prune as delete
 
-    with _plain_errors(), alone(store := _store(lake, study)):
+    with _plain_errors(), ExitStack() as locks:
+        store = _store(lake, study)
+        if yes:
+            locks.enter_context(alone(store))
         for version in (versions := prunable(store, keep, quarter)):
             show(version.place)
         if yes:

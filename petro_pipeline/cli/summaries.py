@@ -13,7 +13,10 @@ if TYPE_CHECKING:
     from petro_pipeline.sources.quality.check import Checked
 
 TOP_CELLS = 5
-ARCHIVED = "has left the study's files, and is kept as it was. `petro prune --quarter {} --yes` deletes it."
+ARCHIVED = (
+    "has left the study's files, wholly or in part, and is kept as it was. "
+    "`petro run --quarter {0}` builds it from what is left, and `petro prune --quarter {0} --yes` deletes it."
+)
 
 
 def _scores(scores: pd.DataFrame) -> None:
@@ -78,7 +81,9 @@ def summarize_status(store: Store, covered: Collection[str], tables: Collection[
         if behind:
             show_table(["stale", "why"], behind)
             show()
-    if stale:
+    if any(currents[name].is_users_own for name in stale):
+        show("A table of your own is brought up to date by materializing it in Dagster.")
+    if not all(currents[name].is_users_own for name in stale):
         show("`petro run` reruns just what is stale or not built. In Dagster's UI, launch the job bring_up_to_date.")
 
 

@@ -14,7 +14,8 @@ from petro_pipeline.runtime.errors import PetroError
 
 @contextmanager
 def alone(store: Store) -> Iterator[None]:
-    with store.lane("planning"), store.lane("research"), store.editing():
+    """Research first, so that no report waits while this does."""
+    with store.lane("research"), store.lane("planning"), store.editing():
         yield
 
 

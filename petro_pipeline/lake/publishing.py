@@ -15,6 +15,7 @@ from petro_pipeline.runtime import disk
 PAGES = {"report": "report.html", "study_report": "study.html"}
 # A stored page never changes, so its date and its state are added to the copy, with a style of their own.
 WARNING = "margin:1em 0;padding:.8em 1em;border:2px solid #b5533c;border-radius:6px;background:#fdf1ee;color:#222"
+WITHHELD = b"<!doctype html><p>This page is withheld, as it shows a station that has since become private.</p>"
 
 
 def _link_of(store: Store, version: Version) -> Path:
@@ -26,6 +27,18 @@ def is_published(store: Store, version: Version) -> bool:
     if not target.exists() or not version.path.exists():
         return False
     return target.samefile(version.path) or disk.file_digest(target) == version.record["files"][DATA]
+
+
+def _withheld(store: Store) -> set[str]:
+    """Archived quarters that show a station which has turned private since. They cannot be made again without it."""
+    if not (archived := store.manifest["archived"]):
+        return set()
+    lists = {each.quarter: each.frame() for each in store.currents().values() if each.table == "stations"}
+    lists = {quarter: rows for quarter, rows in lists.items() if "publish" in rows}
+    private = {each for quarter in lists.keys() - archived for each in lists[quarter].query("~publish")["station_id"]}
+    return {
+        quarter for quarter in lists.keys() & archived if private & {*lists[quarter].query("publish")["station_id"]}
+    }
 
 
 def publish_table(store: Store, version: Version) -> None:
@@ -63,11 +76,13 @@ def _first_cause(reasons: dict[str, str], name: str) -> str | None:
 
 
 def publish_pages(store: Store, stale: dict[str, str]) -> None:
+    for quarter in (withheld := _withheld(store)):
+        disk.remove(store.folder / "reports" / quarter)
     for table, file in PAGES.items():
         pages = [page for page in store.currents().values() if page.table == table and (page.folder / file).exists()]
         first = headline(store, table) if pages else None
         for page in pages:
-            content = _with_state(store, page, _first_cause(stale, page.slot))
+            content = WITHHELD if page.quarter in withheld else _with_state(store, page, _first_cause(stale, page.slot))
             for folder in [store.folder / "reports" / page.quarter, *[store.folder] * (page == first)]:
                 disk.write_if_changed(folder / file, content)
 

@@ -52,6 +52,7 @@ class Store:
             "archived": [],
             "checked": {},
             "rebuilt": {},
+            "began": {},
         }
         if not path.exists():
             return empty
@@ -148,6 +149,9 @@ class Store:
                     inherits = needed in reasons and (needed.endswith(version.quarter) or version.is_users_own)
                     if "/" in needed and (now != content or inherits):
                         reasons.setdefault(name, f"{needed} {'is stale' if now == content else 'changed'}")
+                for other in currents.values() if version.recipe.get("every_quarter_of") else ():
+                    if other.table in version.recipe["every_quarter_of"] and other.slot not in version.recipe["inputs"]:
+                        reasons.setdefault(name, f"{other.slot} is new")
             if len(reasons) == before:
                 return reasons
 
@@ -191,7 +195,7 @@ class Store:
         root = self.staged if error.path.is_relative_to(self.staged) else self.folder / "tables"
         table, quarter, version = error.path.relative_to(root).parts[:3]
         with self.editing():
-            if self.manifest["current"].get(slot(table, quarter)) == version:
+            if root != self.staged and self.manifest["current"].get(slot(table, quarter)) == version:
                 (self.folder / "current" / table / f"{quarter}.parquet").unlink(missing_ok=True)
                 del self.manifest["current"][slot(table, quarter)]
                 self.save_manifest()

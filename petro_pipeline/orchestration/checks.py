@@ -8,7 +8,7 @@ import dagster as dg
 from petro_pipeline.lake.schema import CHECKS, Table
 from petro_pipeline.lake.tables import TABLES
 from petro_pipeline.orchestration.metadata import column_schema
-from petro_pipeline.orchestration.session import EARLY, PHASE, PLANNING, RESEARCH
+from petro_pipeline.orchestration.session import EARLY, PHASE, PHASES, PLANNING, RESEARCH
 from petro_pipeline.runtime.errors import PetroError
 
 UP_TO_DATE = "up_to_date"
@@ -19,6 +19,7 @@ PRIORITIES = {EARLY: 2, PLANNING: 1, RESEARCH: -1}
 def declared(table: str | Table, phase: str) -> dict[str, Any]:
     """Arguments for `dg.asset`. Early tables become current together, and research never holds up a report."""
     table = TABLES[table] if isinstance(table, str) else table
+    PHASES[table.name] = phase
     checks = [
         dg.AssetCheckSpec(name, asset=table.name, description=text, blocking=True) for name, text in CHECKS.items()
     ]

@@ -19,8 +19,8 @@ Needs = dict[str, Version | None]
 
 
 class Inputs:
-    def __init__(self, ingredients: Ingredients) -> None:
-        self.ingredients, self.store = ingredients, ingredients.store
+    def __init__(self, ingredients: Ingredients, *, resumes: bool) -> None:
+        self.ingredients, self.store, self.resumes = ingredients, ingredients.store, resumes
         self.sound: dict[str, Version] = {}
         """What this run has made or found, by table/quarter. It need not be current yet."""
         self._verified: set[str] = set()
@@ -68,6 +68,8 @@ class Inputs:
             for version in filter(None, needs.values()):
                 self.verified(version)
         except DamagedFile as error:
+            if any(error.path.is_relative_to(version.folder) for version in inputs.values()):
+                raise
             self.store.set_aside(error)
             return self.plan(recipe, quarter, inputs)
         encoder = self.ingredients.encoder if recipe.encoder else None
@@ -100,6 +102,8 @@ class Inputs:
                 return None
             inputs[each] = version
         version = self.stored(self.plan(recipe, quarter, inputs)[0])
+        if version and version.folder.is_relative_to(self.store.staged) and not self.resumes:
+            return None
         if version and not any(self.problems(version).values()):
             return self.sound.setdefault(version.slot, version)
         return None

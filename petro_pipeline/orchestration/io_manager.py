@@ -32,6 +32,13 @@ def _partitions(context: dg.InputContext | dg.OutputContext) -> list[str]:
     return sorted(context.asset_partition_keys) if context.has_asset_partitions else [UNPARTITIONED]
 
 
+def _is_for_a_check(context: dg.InputContext) -> bool:
+    """Dagster would give a check that declares no partitions every quarter, in a run of one."""
+    with suppress(dg.DagsterInvariantViolationError):
+        return bool((owner := context.step_context.assets_def) and not owner.keys)
+    return False
+
+
 def _as(kind: Any, name: str, versions: dict[str, Version]) -> Any:
     if get_origin(kind) is dict:
         return {key: _as(get_args(kind)[1], name, {key: version}) for key, version in versions.items()}
@@ -77,7 +84,10 @@ class LakeIOManager(dg.IOManager):
             if kind is Version:
                 # Our own assets ask for the quarter before apart, and go without it if it is not there.
                 return inputs.load(name, context.partition_key)
-            versions = {key: inputs.load(name, quote(key, safe="")) for key in _partitions(context)}
+            keys = _partitions(context)
+            if context.has_partition_key and context.partition_key in keys and _is_for_a_check(context):
+                keys = [context.partition_key]
+            versions = {key: inputs.load(name, quote(key, safe="")) for key in keys}
             # `Definitions.load_asset_value` loads for no op.
             with suppress(dg.DagsterInvariantViolationError):
                 self._read[context.op_def.name] += versions.values()
@@ -94,7 +104,15 @@ class LakeIOManager(dg.IOManager):
             raise PetroError(f"{name} must have a name that the lake does not use, and make one partition in a run.")
         if not store.exists:
             raise PetroError(f"{store.folder} has no tables yet for {name} to go with. Materialize the study first.")
-        if context.has_asset_partitions and "quarter" not in table.column_names and keys[0] in store.quarters():
+        if any(version.folder.is_relative_to(store.staged) for version in read):
+            raise PetroError(f"{name} is not stored, as the run failed before its inputs became current.")
+        quarterly = keys[0] in store.quarters()
+        unmapped = ["__".join(dep.asset_key.path) for dep in context.asset_spec.deps if not dep.partition_mapping]
+        # Those that are named in `deps` and never loaded count too.
+        for version in store.currents().values():
+            if version.table in unmapped and (not quarterly or version.quarter == keys[0]):
+                read.append(version)
+        if quarterly and "quarter" not in table.column_names:
             table = table.add_column(0, "quarter", pa.repeat(keys[0], len(table)))
         with TemporaryDirectory(dir=store.folder, prefix=".", suffix=disk.UNFINISHED) as scratch:
             (folder := Path(scratch, name)).mkdir()
@@ -104,6 +122,7 @@ class LakeIOManager(dg.IOManager):
                 "table": name,
                 "quarter": quote(keys[0], safe=""),
                 "users_own": disk.file_digest(folder / DATA),
+                "every_quarter_of": [] if quarterly else sorted(unmapped),
                 "settings": {},
                 "files": None,
                 "code": None,

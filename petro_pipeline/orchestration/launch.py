@@ -21,6 +21,8 @@ from petro_pipeline.sources.values.pseudonyms import PSEUDONYMIZED
 from petro_pipeline.study.quarters import Quarter
 from petro_pipeline.study.study_file import Study
 
+MODULE = "python_module", {"module_name": LOCATION}
+
 
 @dataclass
 class Outcome:
@@ -130,13 +132,8 @@ def start_ui(study: Study, lake: Path, port: int, definitions: Path | None) -> N
         "PETRO_STUDY": str(study.file or ""),
         "PATH": os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", "")]),
     }
-    code = (
-        {"python_file": {"relative_path": str(definitions.absolute())}}
-        if definitions
-        else {"python_module": {"module_name": LOCATION}}
-    )
-    for place in code.values():
-        place["location_name"] = LOCATION
-    disk.write_json(workspace := Path(os.environ["DAGSTER_HOME"], "workspace.yaml"), {"load_from": [code]})
+    kind, place = ("python_file", {"relative_path": str(definitions.absolute())}) if definitions else MODULE
+    workspace = Path(os.environ["DAGSTER_HOME"], "workspace.yaml")
+    disk.write_json(workspace, {"load_from": [{kind: {**place, "location_name": LOCATION}}]})
     command = ["-m", "dagster", "dev", "-w", str(workspace), "-h", "127.0.0.1", "-p", str(port)]
     os.execv(sys.executable, [sys.executable, *command])

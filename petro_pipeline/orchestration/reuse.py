@@ -21,7 +21,7 @@ from petro_pipeline.orchestration.ingredients import only
 from petro_pipeline.orchestration.inputs import Needs
 from petro_pipeline.orchestration.metadata import describe
 from petro_pipeline.orchestration.recipes import RECIPES, Recipe
-from petro_pipeline.orchestration.session import PHASE, Session
+from petro_pipeline.orchestration.session import Session
 from petro_pipeline.orchestration.step_log import failing_plainly, logging_to
 from petro_pipeline.runtime import disk, progress
 from petro_pipeline.runtime.workers import Workers
@@ -100,11 +100,7 @@ def _stored_or_built(session: Session, recipe: Recipe, inputs: dict[str, Version
 
 def _materialize(context: dg.AssetExecutionContext, recipe: Recipe, inputs: dict[str, Version]) -> Iterator[Any]:
     session: Session = context.resources.lake
-    if not session.phases:
-        graph, steps = context.job_def.asset_layer, context.run.step_keys_to_execute
-        names = {key.to_user_string() for key in graph.executable_asset_keys} & RECIPES.keys() & set(steps or RECIPES)
-        session.phases = {name: graph.get(dg.AssetKey(name)).tags[PHASE] for name in names}
-        session.quarter, session.is_retry = context.partition_key, bool(context.run.parent_run_id)
+    session.quarter = context.partition_key
     with failing_plainly(), logging_to(context.log):
         if not session.enter(recipe.table.name):
             context.log.info("Not run, as an earlier step has failed.")

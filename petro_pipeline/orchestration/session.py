@@ -17,11 +17,14 @@ from petro_pipeline.orchestration.pseudonym_key import confirm_key, settle_key
 from petro_pipeline.orchestration.recipes import RECIPES
 from petro_pipeline.orchestration.staleness import mark_stale, save_marks
 from petro_pipeline.runtime.workers import Cluster, Workers
+from petro_pipeline.sources.quality.coverage import first_days
 from petro_pipeline.sources.values.pseudonyms import PSEUDONYMIZED
 from petro_pipeline.study.study_file import DEMAND_SOURCES, load_study
 
 EARLY, PLANNING, RESEARCH = "early", "planning", "research"
 PHASE = "petro/phase"
+PHASES: dict[str, str] = {}
+"""Each asset's, filled as they are imported."""
 
 
 def lane_of(phase: str) -> str:
@@ -55,7 +58,9 @@ class Session:
     @cached_property
     def inputs(self) -> Inputs:
         study = load_study(self.study_file)
-        return Inputs(Ingredients(study, Store(self.lake / study.name)))
+        # What a failed run staged may be the very input that it refused, so only a retry of that run takes it up.
+        resumes = self.is_retry and EARLY in self.phases.values()
+        return Inputs(Ingredients(study, Store(self.lake / study.name)), resumes=resumes)
 
     @cached_property
     def workers(self) -> Workers:
@@ -112,8 +117,9 @@ class Session:
         self._key = confirm_key(store, inputs.at_hand(self.quarter, *PSEUDONYMIZED), accept_new=self.new_key)
         if not self.adopt:
             same_study.refuse_another_study(study, store, inputs.at_hand(self.quarter, "stations", *DEMAND_SOURCES))
-        if self.is_retry:
-            inputs.at_hand(self.quarter, *(path.parent.name for path in store.staged.glob(f"*/{self.quarter}")))
+        if inputs.resumes:
+            staged = (path.parent.name for path in store.staged.glob(f"*/{self.quarter}"))
+            inputs.at_hand(self.quarter, *staged)
         _ = self.workers
         if "records" in early and (trains or any(name.startswith("model_") for name in work)):
             say_how_long(study, work, early["records"])
@@ -131,12 +137,8 @@ class Session:
                 raise
 
     def _promote(self) -> None:
-        ingredients, store, sound, first = (
-            self.inputs.ingredients,
-            self.inputs.store,
-            self.inputs.sound,
-            not self.promoted,
-        )
+        ingredients, store, sound = self.inputs.ingredients, self.inputs.store, self.inputs.sound
+        first = not self.promoted
         waiting = [version for name, version in sound.items() if name not in self.promoted]
         with store.editing():
             if first:
@@ -144,6 +146,8 @@ class Session:
                 for name, recipe in RECIPES.items():
                     catalog.declare(store, name, recipe.table.schema())
                 store.remove_leftovers()
+                if any(version.table in DEMAND_SOURCES for version in waiting):
+                    store.manifest["began"][self.quarter] = first_days(ingredients.study).get(self.quarter)
             elif store.manifest["surveyed"] != ingredients.state:
                 # The study was changed during this run, so the next to look must judge these tables afresh.
                 store.manifest["surveyed"] = None

@@ -17,7 +17,7 @@ from petro_pipeline.study import files
 from petro_pipeline.study.study_file import Study, load_study
 
 CHANGED, GONE, MISSING = "its files changed", "its quarter's files are gone", "its files cannot be read"
-SETTING = "a setting changed"
+SETTING, ENCODER = "a setting changed", "the encoder changed"
 
 
 def _by_files(version: Version, ingredients: Ingredients) -> str | None:
@@ -37,12 +37,17 @@ def _by_code(version: Version, recipe: Recipe, ingredients: Ingredients) -> str 
         return "its code changed"
     if recipe.fingerprint.libraries != version.recipe["libraries"]:
         return "a library changed"
+    is_checked = recipe.rules == ingredients.store.manifest["checked"].get(version.slot)
+    return _by_encoder(version, ingredients) or (None if is_checked else "its checks changed")
+
+
+def _by_encoder(version: Version, ingredients: Ingredients) -> str | None:
     if used := version.recipe["encoder"]:
         named, found = ingredients.study.encoder, ingredients.encoder
         # One that is not at hand is judged by its name.
         if not used.startswith(found.revision if found else f"{named.name}@{named.revision.removeprefix('main')}"):
-            return "the encoder changed"
-    return "its checks changed" if recipe.rules != ingredients.store.manifest["checked"].get(version.slot) else None
+            return ENCODER
+    return None
 
 
 def mark_stale(ingredients: Ingredients, recipes: Mapping[str, Recipe], covered: Collection[str] | None = None) -> None:
@@ -62,7 +67,9 @@ def mark_stale(ingredients: Ingredients, recipes: Mapping[str, Recipe], covered:
         if recipe:
             by_code = _by_code(version, recipe, ingredients)
         else:
-            by_code = None if earlier in (CHANGED, MISSING, SETTING) else earlier
+            by_code = (
+                _by_encoder(version, ingredients) if earlier in (None, CHANGED, MISSING, SETTING, ENCODER) else earlier
+            )
             # Raw data is often kept from those who only query, which is no sign of a change.
             by_files = None if MISSING == by_files != earlier else by_files
         if by_code == "its code changed":
@@ -93,13 +100,17 @@ def survey(study: Study, store: Store) -> tuple[list[str], PetroError | None]:
     Another study of the same name leaves no marks in the lake.
     """
     # A query has no need of the readers, which are slow to import.
-    from petro_pipeline.sources.quality.coverage import covered_quarters
+    from petro_pipeline.sources.quality.coverage import covered_quarters, first_days
 
     covered, unreadable = [], None
     try:
         covered = [str(quarter) for quarter in covered_quarters(study)]
     except PetroError as error:
         unreadable = error
+    # An export of the last so many months cuts into its oldest quarter, whose whole tables must not be replaced.
+    began = store.manifest["began"].get(covered[0]) if len(covered) > 1 else None
+    if began and began < first_days(study).get(covered[0], ""):
+        covered = covered[1:]
     (save_marks if is_known(study, store) else mark_stale)(Ingredients(study, store), RECIPES, covered or None)
     return covered, unreadable
 
@@ -120,5 +131,7 @@ def notice_changes(store: Store) -> None:
     except PetroError as error:
         progress.say(f"The tables may be out of date, as the study cannot be read. {error}")
         return
+    if not study and "surveyed" in store.manifest:
+        progress.say("The study file has gone, so it is not known whether the tables are up to date.")
     if study and store.manifest["surveyed"] != (ingredients := Ingredients(study, store)).state:
         save_marks(ingredients, {})

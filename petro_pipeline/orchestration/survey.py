@@ -10,11 +10,12 @@ from dagster._core.definitions.asset_checks.asset_check_evaluation import (
 )
 
 from petro_pipeline.orchestration.checks import UP_TO_DATE
-from petro_pipeline.orchestration.project import last_materialization
+from petro_pipeline.orchestration.project import last_materialization, quarters_in_files
 from petro_pipeline.orchestration.recipes import RECIPES
 from petro_pipeline.orchestration.staleness import survey
 from petro_pipeline.orchestration.step_log import failing_plainly, logging_to
-from petro_pipeline.runtime import disk
+from petro_pipeline.runtime import disk, machine
+from petro_pipeline.study.files import NoFiles
 
 SHOWN = "shown_as_stale.json"
 
@@ -53,9 +54,15 @@ def look_at_the_files(context: dg.OpExecutionContext) -> Iterator[dg.AssetCheckE
         covered, unreadable = survey(inputs.ingredients.study, inputs.store)
     stale = inputs.store.stale()
     context.log.info(f"The files cover {', '.join(covered) or 'no quarter'}. {len(stale)} tables are stale.")
-    if unreadable:
-        context.log.warning(str(unreadable))
     yield from _results(context.instance, stale)
+    if isinstance(unreadable, NoFiles):
+        context.log.warning(str(unreadable))
+    elif unreadable:
+        raise dg.Failure(str(unreadable))
+    elif not {*covered} <= quarters_in_files(inputs.ingredients.study, parse=False):
+        raise dg.Failure(
+            f"The quarters cannot be noted in {machine.cache_folder()}. Set XDG_CACHE_HOME to a writable folder."
+        )
 
 
 @dg.job(name="survey")

@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 import dagster as dg
 import pytest
 
-from petro_pipeline.orchestration import automation
+from petro_pipeline.orchestration import sensor
 from petro_pipeline.orchestration.instance import open_history
 from petro_pipeline.sources.reading.reader import Reader
 from petro_pipeline.study.quarters import Quarter
@@ -18,7 +18,7 @@ from petro_pipeline_tests.support import BIN, Q3, SMALL_CITY
 class Daemon:
     def __init__(self, project, monkeypatch):
         self.project, self.patch, self.cursor, self.instance = project, monkeypatch, None, project.history
-        monkeypatch.setattr(automation, "SETTLED_SECONDS", 0)
+        monkeypatch.setattr(sensor, "SETTLED_SECONDS", 0)
 
     @property
     def defs(self):
@@ -76,7 +76,7 @@ def test_the_schedule_skips_until_the_ended_quarter_has_data(project, daemon):
 
 def test_files_are_left_alone_for_a_minute_and_then_only_the_report_is_asked_for(project, daemon, monkeypatch):
     project.with_network(4, 8).add_quarter(f"{Quarter.of(datetime.now()).shifted(1).first_day:%Y-%m}")
-    monkeypatch.setattr(automation, "SETTLED_SECONDS", 60)
+    monkeypatch.setattr(sensor, "SETTLED_SECONDS", 60)
     assert daemon.look() == daemon.look() == []
     for path in project.folder.glob("*.csv"):
         os.utime(path, (time.time() - 61,) * 2)
@@ -92,7 +92,7 @@ def test_a_failed_run_is_tried_again_after_a_growing_wait(project, daemon, monke
     project.with_network(4, 8).edit("pois.csv", "lon,", "east,")
     failed, now = [("2023-Q3", "planning", False)], time.time
     assert daemon.settle() == failed and daemon.said == "Waiting to run 2023-Q3."
-    monkeypatch.setattr(automation, "time", type("Later", (), {"time": staticmethod(lambda: now() + 90)}))
+    monkeypatch.setattr(sensor, "time", type("Later", (), {"time": staticmethod(lambda: now() + 90)}))
     assert daemon.settle() == failed, "after one minute, and then not before two"
 
 

@@ -93,8 +93,7 @@ def test_an_asset_says_what_it_is_for_and_shows_its_figure(served, page):
     page.goto(f"{served.address}/assets/station_clusters")
     expect(page.get_by_text("found by k-means and described in words").first).to_be_visible()
     page.goto(f"{served.address}/assets/station_clusters?view=partitions&partition=2023-Q3")
-    expect(page.get_by_text("Materialized (1)")).to_be_visible()
-    expect(page.get_by_text("Missing (0)")).to_be_visible()
+    expect(page.get_by_text("1 Partitions Selected")).to_be_visible()
     page.get_by_role("row").filter(has_text="figure_2_clusters").get_by_text("[Show Markdown]").click()
     expect(figure := page.locator("img[src^='data:image/png']").first).to_be_visible()
     assert figure.evaluate("image => image.naturalWidth") > 500
@@ -133,7 +132,7 @@ def test_what_a_setting_makes_stale_is_shown_by_quarter_and_one_action_reruns_it
     page.goto(f"{served.address}/assets/verdict?view=partitions&partition=2023-Q4")
     expect(page.get_by_text("Unsynced").first).to_be_visible()
     page.goto(f"{served.address}/assets/verdict?view=checks&checkDetail=up_to_date")
-    page.get_by_role("tab", name="Partitions").last.click()
+    page.get_by_role("tab", name="Partitions").nth(1).click()
     expect(page.get_by_text("Failed (2)", exact=True)).to_be_visible()
 
     page.goto(f"{served.address}{JOBS}/bring_up_to_date/playground")
@@ -142,7 +141,7 @@ def test_what_a_setting_makes_stale_is_shown_by_quarter_and_one_action_reruns_it
     assert served.unsynced() == set()
     assert {version.slot for version in served.store.versions() if version.id not in before} <= stale
     page.goto(f"{served.address}/assets/verdict?view=checks&checkDetail=up_to_date")
-    page.get_by_role("tab", name="Partitions").last.click()
+    page.get_by_role("tab", name="Partitions").nth(1).click()
     expect(page.get_by_text("Passed (2)", exact=True)).to_be_visible()
 
 

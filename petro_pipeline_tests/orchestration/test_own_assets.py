@@ -67,6 +67,28 @@ def test_a_returned_table_is_a_view_with_versions_that_goes_stale(project):
     assert project.sql("SELECT n FROM history.counts WHERE station_id = 'S1' ORDER BY n") == [(before,), (before + 1,)]
 
 
+def test_a_table_of_every_quarter_goes_stale_with_a_new_one_though_it_only_names_its_input(project):
+    project.with_network(6, 8).add_quarter().build("stations")
+
+    @dg.asset(deps=["stations"])
+    def trend() -> pd.DataFrame:
+        return pd.DataFrame({"n": [1]})
+
+    assert run(project, trend, None).success and project.stale() == {}
+    project.build("stations", "2023-Q4")
+    assert project.stale() == {"trend/all": "stations/2023-Q4 is new"}
+
+
+def test_a_check_of_ones_own_gets_the_runs_quarter(two_quarters):
+    @dg.asset_check(asset="stations")
+    def one_quarter(stations: pd.DataFrame) -> dg.AssetCheckResult:
+        return dg.AssetCheckResult(passed=set(stations["quarter"]) == {"2023-Q4"})
+
+    defs = dg.Definitions.merge(two_quarters.definitions().defs, dg.Definitions(asset_checks=[one_quarter]))
+    results = two_quarters.execute("stations", "2023-Q4", defs).get_asset_check_evaluations()
+    assert [each.passed for each in results if each.check_name == "one_quarter"] == [True]
+
+
 def test_what_cannot_be_given_or_stored_is_explained(two_quarters):
     @dg.asset
     def one_path(stations: Path) -> None:

@@ -129,3 +129,29 @@ def test_a_tightened_range_has_the_table_checked_again_and_not_built(network, mo
     assert "is stale" in failures(network.execute("cluster_diagnostics"))["cluster_diagnostics"]
     at_most(1e6)
     assert network.build("station_days") == set() and network.stale() == {}
+
+
+def test_a_rolling_export_does_not_wear_its_oldest_quarter_down(project):
+    project.with_network(6, 9).add_quarter().run("sessions")
+    before = len(project.table("sessions"))
+    project.write(
+        "sessions.csv",
+        "".join(
+            ["station_id,start,end,energy_kwh\n", *project.sessions_in("2023-07-09"), *project.sessions_in("2023-10")]
+        ),
+    )
+    project.run("sessions")
+    assert len(project.table("sessions")) == before and project.store.manifest["archived"] == ["2023-Q3"]
+    assert project.build("sessions") == {"sessions"} and len(project.table("sessions")) < before / 5
+
+
+@pytest.mark.slow
+def test_an_archived_quarters_pages_are_withheld_when_a_station_turns_private(project, tiny_encoder):
+    project.with_network(6, 8, tiny_encoder).build("report")
+    project.edit("sessions.csv", "2023-07", "2023-10")
+    project.write(
+        "stations.csv", project.table("stations")[["station_id", "lon", "lat"]].assign(publish=["no"] + ["yes"] * 5)
+    )
+    project.run("stations")
+    shown = [project.store.folder / "report.html", *project.store.folder.glob("reports/*/*")]
+    assert len(shown) == 2 and all("is withheld" in path.read_text() for path in shown)

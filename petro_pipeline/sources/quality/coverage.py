@@ -16,6 +16,9 @@ from petro_pipeline.study import files
 from petro_pipeline.study.quarters import Quarter, known_quarters
 from petro_pipeline.study.study_file import Study
 
+Sizes = dict[str, tuple[int, int, str]]
+"""Each quarter's rows, its days that have any, and the first of those."""
+
 
 def _rows_by_day(study: Study) -> Counter[date]:
     readers = {}
@@ -39,16 +42,15 @@ def _rows_by_day(study: Study) -> Counter[date]:
     return rows
 
 
-def _sizes(study: Study) -> dict[str, tuple[int, int]]:
-    """Each quarter's rows, and its days that have any."""
-    sizes: dict[str, tuple[int, int]] = {}
-    for day, count in _rows_by_day(study).items():
-        rows, days = sizes.get(quarter := str(Quarter.of(day)), (0, 0))
-        sizes[quarter] = rows + count, days + 1
+def _sizes(study: Study) -> Sizes:
+    sizes: Sizes = {}
+    for day, count in sorted(_rows_by_day(study).items()):
+        rows, days, first = sizes.get(quarter := str(Quarter.of(day)), (0, 0, str(day)))
+        sizes[quarter] = rows + count, days + 1, first
     return sizes
 
 
-def _remembered_sizes(study: Study, *, reread: bool) -> dict[str, tuple[int, int]]:
+def _remembered_sizes(study: Study, *, reread: bool) -> Sizes:
     note = machine.cache_folder() / "quarters" / disk.digest(study.file)[:16]
     if not reread:
         with suppress(OSError, ValueError, KeyError):
@@ -57,6 +59,11 @@ def _remembered_sizes(study: Study, *, reread: bool) -> dict[str, tuple[int, int
     stamps = [(path, disk.stamp(path)) for name in ("sessions", "meters") for path in files.files_of(study, name, None)]
     state = [stamps, study.model_dump(include={"sessions", "meters", "timezone"}), fingerprint(_sizes)]
     return disk.remembered(note, state, lambda: _sizes(study))
+
+
+def first_days(study: Study) -> dict[str, str]:
+    """Of each quarter, as the files were last found."""
+    return {quarter: size[-1] for quarter, size in _remembered_sizes(study, reread=False).items()}
 
 
 def covered_quarters(study: Study, *, reread: bool = True) -> list[Quarter]:
@@ -70,8 +77,8 @@ def covered_quarters(study: Study, *, reread: bool = True) -> list[Quarter]:
         raise PetroError("The study has none of [sessions], [meters] and [totals], and needs one.")
     sizes, known = _remembered_sizes(study, reread=reread), {str(quarter) for quarter in known_quarters()}
     covered = {Quarter.of(study.totals.last_day)} if study.totals else set()
-    for quarter, (rows, days) in sorted(sizes.items()):
-        if quarter in known and (days >= 7 or rows >= max(most for most, _ in sizes.values()) / 50):
+    for quarter, (rows, days, _) in sorted(sizes.items()):
+        if quarter in known and (days >= 7 or rows >= max(most for most, *_ in sizes.values()) / 50):
             covered.add(Quarter.parse(quarter))
         elif reread:
             progress.say(f"{quarter} has only {rows:,} stray rows, so it runs only if asked for by name.")

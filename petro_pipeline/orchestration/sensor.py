@@ -1,4 +1,4 @@
-"""The quarterly schedule, and the sensor that keeps the lake and the UI in step with the study's files."""
+"""The sensor, which keeps the lake and the UI in step with the study's files."""
 
 import json
 import time
@@ -7,21 +7,20 @@ from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field
 from datetime import UTC, datetime
 from typing import Any
-from zoneinfo import ZoneInfo
 
 import dagster as dg
 
 from petro_pipeline.lake.store import LANES, Store, slot
 from petro_pipeline.orchestration.ingredients import stamps_of
 from petro_pipeline.orchestration.instance import JOB, fail_dead_runs
-from petro_pipeline.orchestration.project import Project, quarters_in_files, quarters_of
+from petro_pipeline.orchestration.project import Project, quarters_of
+from petro_pipeline.orchestration.schedule import running_quarter, why_not_yet
 from petro_pipeline.orchestration.staleness import CHANGED
 from petro_pipeline.orchestration.survey import bring_up_to_date, shown_as_stale, survey_job
 from petro_pipeline.runtime import disk
 from petro_pipeline.runtime.errors import PetroError
-from petro_pipeline.study import files
 from petro_pipeline.study.quarters import Quarter
-from petro_pipeline.study.study_file import SOURCES, Study, load_study
+from petro_pipeline.study.study_file import SOURCES, load_study
 
 # Dagster warns of its own call, as it gives a sensor its jobs.
 warnings.filterwarnings("ignore", "Parameter `owners` of initializer `SensorDefinition", dg.BetaWarning)
@@ -30,40 +29,6 @@ SETTLED_SECONDS = 60
 FIRST_WAIT_SECONDS, LONGEST_WAIT_SECONDS = 60, 6 * 3600
 LANE, TASK = "petro/lane", "petro/task"
 ENDED = [dg.DagsterRunStatus.SUCCESS, dg.DagsterRunStatus.FAILURE, dg.DagsterRunStatus.CANCELED]
-
-
-def _lacking(study: Study, quarter: str) -> str | None:
-    """Why a quarter cannot be run yet, as far as is known without reading a file."""
-    try:
-        for section in SOURCES:
-            files.files_of(study, section, Quarter.parse(quarter))
-    except files.NoFiles as error:
-        return str(error)
-    return None if quarter in quarters_in_files(study, parse=False) else f"The files have no data for {quarter} yet."
-
-
-def _running_quarter(study: Study, now: datetime) -> Quarter:
-    return Quarter.of(now.astimezone(ZoneInfo(study.timezone)).date())
-
-
-def quarterly_schedule(project: Project) -> dg.ScheduleDefinition:
-    try:
-        zone = load_study(project.study_file).timezone
-    except PetroError:
-        zone = "UTC"
-
-    @dg.schedule(
-        "0 6 1 1,4,7,10 *", job_name=JOB, execution_timezone=zone, default_status=dg.DefaultScheduleStatus.RUNNING
-    )
-    def quarterly_schedule(context: dg.ScheduleEvaluationContext) -> dg.RunRequest | dg.SkipReason:
-        """Runs everything for the quarter that has just ended, if its files are there."""
-        study = load_study(project.study_file)
-        ended = str(_running_quarter(study, context.scheduled_execution_time).shifted(-1))
-        if (lacking := _lacking(study, ended)) or ended not in project.quarters:
-            return dg.SkipReason(f"{lacking or 'The files are new.'} The sensor runs {ended} when it can.")
-        return dg.RunRequest(run_key=ended, partition_key=ended)
-
-    return quarterly_schedule
 
 
 @dataclass
@@ -78,24 +43,18 @@ class _Tick:
 
     def look(self, loaded: Project, instance: dg.DagsterInstance, origin: Any) -> dg.SensorResult:
         """`origin` is the code server that `loaded` is in, if it is one that can reload."""
-        self.instance, self.study, self.quarters = instance, load_study(loaded.study_file), loaded.quarters
-        stamps = stamps_of(self.study)
-        seen, self.seen = self.seen, disk.digest(stamps)
-        ages = [
-            time.time() - modified / 1e9 for path, (*_, modified, _) in stamps.items() if path != str(self.study.file)
-        ]
-        if seen != self.seen or any(0 <= age < SETTLED_SECONDS for age in ages):
+        file, lake = loaded.study_file, loaded.lake
+        self.instance, self.study, self.quarters = instance, load_study(file), loaded.quarters
+        if not self._files_have_settled():
             return dg.SensorResult(skip_reason="Files have changed. They will be read once they have stayed the same.")
-        self.store = Store(loaded.lake / self.study.name)
-        now = Project(
-            loaded.plain, loaded.study_file, loaded.lake, quarters_of(loaded.study_file, loaded.lake, parse=False)
-        )
-        self.project, self.state = now, [self.seen, now.code_versions]
-        if not self._runs({TASK: self._task("survey")}, 1, statuses=ENDED[:1]):
-            request = self._attempt("survey", job_name=survey_job.name)
-            return (
-                dg.SensorResult([request]) if request else dg.SensorResult(skip_reason="The files await their survey.")
-            )
+        self.store = Store(lake / self.study.name)
+        self.project = now = Project(loaded.plain, file, lake, quarters_of(file, lake, parse=False))
+        surveys = [each.dagster_run for each in self._runs({TASK: self._task("survey")}, 1)]
+        surveyed = bool(surveys) and surveys[0].is_success
+        if not surveyed and (request := self._attempt("survey", job_name=survey_job.name)):
+            return dg.SensorResult([request])
+        if not (surveys and surveys[0].is_finished):
+            return dg.SensorResult(skip_reason="The files await their survey.")
         differs = (now.quarters, now.code_versions) != (loaded.quarters, loaded.code_versions)
         # Static keys are what lets `dagster asset materialize --partition` work with no history, and need a reload.
         if self._is_new("reload", disk.digest([now.quarters, now.code_versions]) * differs) and origin:
@@ -108,10 +67,17 @@ class _Tick:
         if self._is_new("ended", ended) and (self.store.stale() or shown_as_stale(instance)):
             requests.append(dg.RunRequest(job_name=survey_job.name))
         idle = f"Waiting to run {', '.join(sorted(self.owed))}." if self.owed else "No ended quarter has new files."
+        idle = idle if surveyed else f"The files could not be surveyed: run {surveys[0].run_id[:8]} says why."
         return dg.SensorResult(requests, None if requests else idle)
 
+    def _files_have_settled(self) -> bool:
+        stamps = stamps_of(self.study)
+        seen, self.seen = self.seen, disk.digest(stamps)
+        written = [modified / 1e9 for path, (*_, modified, _) in stamps.items() if path != str(self.study.file)]
+        return seen == self.seen and not any(0 <= time.time() - moment < SETTLED_SECONDS for moment in written)
+
     def _task(self, *what: Any) -> str:
-        return disk.digest([self.state, *what])[:16]
+        return disk.digest([self.seen, self.project.code_versions, *what])[:16]
 
     def _runs(self, tags: dict[str, str], limit: int | None = None, **more: Any) -> list[dg.RunRecord]:
         return list(self.instance.get_run_records(dg.RunsFilter(tags=tags, **more), limit))
@@ -137,11 +103,8 @@ class _Tick:
             self.owed[quarter] = sorted(names)
 
     def _note_what_is_owed(self) -> None:
-        project, manifest, running = (
-            self.project,
-            self.store.manifest,
-            str(_running_quarter(self.study, datetime.now(UTC))),
-        )
+        project, manifest = self.project, self.store.manifest
+        running = str(running_quarter(self.study, datetime.now(UTC)))
         asked = self._is_new("asked", self._last(ENDED[:1], job_name=bring_up_to_date.name))
         failed = self._last([dg.DagsterRunStatus.FAILURE], tags={"dagster/schedule_name": "quarterly_schedule"})
         if self._is_new("scheduled", failed) and (run := self.instance.get_run_by_id(failed)):
@@ -149,10 +112,9 @@ class _Tick:
         for quarter in project.quarters:
             has = {name for name in project.specs if slot(name, quarter) in manifest["current"]}
             self._owe(quarter, has if asked else project.only_lags(self.store, quarter))
-            is_news = "report" not in has or CHANGED in (
-                manifest["outdated"].get(slot(name, quarter)) for name in SOURCES
-            )
-            if is_news and quarter < running and not self.study.simulation and not _lacking(self.study, quarter):
+            reasons = {manifest["outdated"].get(slot(name, quarter)) for name in SOURCES}
+            is_news = "report" not in has or CHANGED in reasons
+            if is_news and quarter < running and not self.study.simulation and not why_not_yet(self.study, quarter):
                 # The slow study is kept up only where it has been wanted before.
                 studied = slot("study_report", str(Quarter.parse(quarter).shifted(-1))) in manifest["current"]
                 self._owe(quarter, {"report", *has, *["study_report"] * studied})
@@ -162,19 +124,15 @@ class _Tick:
         active = [status for status in dg.DagsterRunStatus if status not in ENDED]
         free, requests = {lane for lane in LANES if not self._runs({LANE: lane}, 1, statuses=active)}, []
         for quarter, goals in sorted(self.owed.items()):
-            known = quarter in self.quarters
-            behind = (
-                self.project.behind(self.store, self.instance, quarter, {*goals} & self.project.specs.keys())
-                if known
-                else set()
-            )
+            possible = {*goals} & self.project.specs.keys() if quarter in self.quarters else ()
+            behind = self.project.behind(self.store, self.instance, quarter, possible)
             lane = next((lane for lane in LANES if behind & self.project.in_lane(lane)), None)
             if lane is None:
                 del self.owed[quarter]
             elif lane in free:
                 names = sorted(behind & self.project.in_lane(lane))
                 run = {"job_name": JOB, "partition_key": quarter, "asset_selection": [*map(dg.AssetKey, names)]}
-                if request := self._attempt(quarter, names, self.answered["asked"], tags={LANE: lane}, **run):
+                if request := self._attempt(quarter, lane, self.answered["asked"], tags={LANE: lane}, **run):
                     requests.append(request)
                     free.remove(lane)
         return requests
