@@ -44,7 +44,7 @@ class Lake(dg.ConfigurableResource):
         )
         with alive, closing(Session(self.study.path, Path(self.folder), self.compute.scheduler, *flags)) as session:
             if run := context.run:
-                # Each asset's step has its name.
+                # An asset's step has its name. Unless only some are to run, the job says which there are.
                 session.phases = {name: PHASES[name] for name in run.step_keys_to_execute or PHASES if name in PHASES}
                 session.is_retry = "dagster/parent_run_id" in run.tags or bool(run.parent_run_id)
             yield session

@@ -100,7 +100,8 @@ def _stored_or_built(session: Session, recipe: Recipe, inputs: dict[str, Version
 
 def _materialize(context: dg.AssetExecutionContext, recipe: Recipe, inputs: dict[str, Version]) -> Iterator[Any]:
     session: Session = context.resources.lake
-    session.quarter = context.partition_key
+    session.quarter, in_job = context.partition_key, context.job_def.asset_layer.executable_asset_keys
+    session.phases = {name: phase for name, phase in session.phases.items() if dg.AssetKey(name) in in_job}
     with failing_plainly(), logging_to(context.log):
         if not session.enter(recipe.table.name):
             context.log.info("Not run, as an earlier step has failed.")

@@ -112,6 +112,7 @@ def test_a_mistake_gets_one_message_and_leaves_the_tables_untouched(project, tin
         "run", project.file, "--quarter", "2023-Q3", succeeds=False, env=os.environ | {"HF_HUB_OFFLINE": "1"}
     )
     assert said.count("Error") - said.count("Error)") == 1 and message in said
+    project.edit(change[0], change[2], change[1])
     assert tables_of(project) == before
 
 

@@ -9,6 +9,7 @@ import time
 
 import pytest
 
+from petro_pipeline.lake.query import query
 from petro_pipeline.lake.store import Store
 from petro_pipeline_tests.support import BIN, Project, same_tables
 
@@ -41,8 +42,9 @@ def test_kills_at_random_moments_lose_nothing(tmp_path, tiny_encoder):
             assert stored <= (stored := {version.id for version in versions})
             for version in versions:
                 version.verify()
-            if killed.store.exists and (killed.store.folder / "petro.duckdb").exists():
-                assert killed.sql("SELECT count(*) FROM stations") in ([(0,)], [(14,)])
+            if killed.store.exists:
+                with query(killed.store, "SELECT count(*) FROM stations") as result:
+                    assert result.fetchall() in ([(0,)], [(14,)])
         killed.petro("run", killed.file, "--until", "report")
         same_tables(calm, killed)
 

@@ -1,6 +1,7 @@
 """The assets as Dagster runs them."""
 
 from concurrent.futures import ThreadPoolExecutor
+from unittest import mock
 
 import dagster as dg
 import pandas as pd
@@ -36,6 +37,16 @@ def test_a_table_that_fails_a_check_is_not_stored_and_blocks_the_rest(project, m
     ]
     assert checks == [("station_days", "keys", "2023-Q3")] and list(failures(result)) == ["station_days"]
     assert not project.store.exists
+
+
+def test_a_job_of_some_assets_runs_them_though_the_run_names_no_steps(project):
+    project.with_network(6, 8).build("station_clusters")
+    job = (
+        project.definitions().defs.resolve_job_def("quarterly").get_subset(asset_selection={dg.AssetKey("class_drift")})
+    )
+    with mock.patch.object(dg.DagsterRun, "step_keys_to_execute", None):
+        assert job.execute_in_process(partition_key="2023-Q3").success
+    assert project.store.current("class_drift", "2023-Q3")
 
 
 def test_the_partitions_are_the_studys_quarters(project):

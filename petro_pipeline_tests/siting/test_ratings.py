@@ -115,7 +115,7 @@ def test_the_backtest_uses_the_ratings_made_before_the_new_station_was_known(pro
     assert project.sql("FROM versions WHERE stale") == []
 
     project.store.current("station_days", "2023-Q3").path.write_bytes(b"damaged")
-    project.build("backtest", Q3.shifted(1))
+    assert project.execute("backtest", "2023-Q4").success
     assert project.sql("FROM backtest") == []
 
 
