@@ -13,7 +13,7 @@ from petro_pipeline.runtime.errors import PetroError
 
 UP_TO_DATE = "up_to_date"
 # A user's own assets have Dagster's default of 0.
-PRIORITIES = {EARLY: 2, PLANNING: 1, RESEARCH: -1}
+PRIORITIES = {EARLY: 2000, PLANNING: 1000, RESEARCH: -1}
 
 
 def declared(table: str | Table, phase: str) -> dict[str, Any]:
@@ -28,7 +28,8 @@ def declared(table: str | Table, phase: str) -> dict[str, Any]:
         "check_specs": [*checks, dg.AssetCheckSpec(UP_TO_DATE, asset=table.name, description=fresh)],
         "metadata": {"dagster/column_schema": column_schema(table), "one row for each": table.row},
         "tags": {PHASE: phase},
-        "op_tags": {"dagster/priority": str(PRIORITIES[phase])},
+        # Always in one order, as an embedding's last digits depend on the batch that first asked for it.
+        "op_tags": {"dagster/priority": str(PRIORITIES[phase] - len(PHASES))},
         "required_resource_keys": {"lake"},
         "output_required": False,
     }

@@ -44,6 +44,9 @@ def flush(path: Path) -> None:
 def is_full(error: BaseException) -> bool:
     """Whether an error, from the system or from a library, means that there is no room to write."""
     named = getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+    # Dagster's history is in SQLite, which may meet a full disk as a write that fails.
+    sqlite = getattr(getattr(error, "orig", error), "sqlite_errorname", "")
+    named = named or sqlite in ("SQLITE_IOERR_SHMSIZE", "SQLITE_IOERR_WRITE")
     return named or any(words in str(error) for words in ("No space left on device", "disk is full", "File too large"))
 
 
