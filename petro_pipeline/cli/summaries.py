@@ -7,7 +7,8 @@ import pandas as pd
 
 from petro_pipeline.cli.output import show, show_table
 from petro_pipeline.lake.publishing import PAGES, headline
-from petro_pipeline.lake.store import Store, slot
+from petro_pipeline.lake.store import Store
+from petro_pipeline.lake.version import slot
 
 if TYPE_CHECKING:
     from petro_pipeline.sources.quality.check import Checked

@@ -78,8 +78,8 @@ def views_are_current(store: Store) -> bool:
     return (store.folder / CATALOG).exists() and store.manifest.get("views") == _views_digest(store)
 
 
-def versions_table(store: Store) -> pa.Table:
-    stale, rows = store.stale(), []
+def versions_table(store: Store, stale: dict[str, str]) -> pa.Table:
+    rows = []
     for version in store.versions():
         record, recipe = version.record, version.recipe
         current = store.manifest["current"].get(version.slot) == version.id
@@ -141,7 +141,7 @@ def refresh(store: Store, changed: Iterable[Version] | None = None) -> None:
     store.save_manifest()
     for version in store.currents().values() if changed is None else changed:
         publish_table(store, version)
-    _write(versions_table(store), store.folder / "versions.parquet")
-    publish_pages(store, store.stale())
+    _write(versions_table(store, stale := store.stale()), store.folder / "versions.parquet")
+    publish_pages(store, stale)
     if changed is None and not views_are_current(store):
         _refresh_views(store)

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pyarrow.parquet as pq
 
-from petro_pipeline.lake.store import Store, slot
-from petro_pipeline.lake.version import DATA, Version
+from petro_pipeline.lake.store import Store
+from petro_pipeline.lake.version import DATA, Version, slot
 from petro_pipeline.runtime import disk
 
 PAGES = {"report": "report.html", "study_report": "study.html"}

@@ -57,7 +57,7 @@ def _connection(store: Store) -> Iterator[duckdb.DuckDBPyConnection]:
         catalog.create_views(database, store)
     with database:
         # What is known to be stale cannot be written down on a full disk or in a read-only lake.
-        database.register("versions", catalog.versions_table(store))
+        database.register("versions", catalog.versions_table(store, store.stale()))
         database.execute(f"SET TimeZone = {literal(store.manifest['study']['timezone'])}")
         yield database
 

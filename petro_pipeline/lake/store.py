@@ -15,17 +15,13 @@ from typing import Any
 
 import filelock
 
-from petro_pipeline.lake.version import DamagedFile, Version
+from petro_pipeline.lake.version import DamagedFile, Version, slot
 from petro_pipeline.runtime import disk, progress
 from petro_pipeline.runtime.errors import PetroError
 
 FORMAT = 1
 LANES = {"planning": ".lock", "research": ".research.lock"}
 """One run at a time works in each, so a report need not wait for the research models."""
-
-
-def slot(table: str, quarter: str) -> str:
-    return f"{table}/{quarter}"
 
 
 class Store:
@@ -159,6 +155,9 @@ class Store:
         """The folder of a version that is stored or staged."""
         places = self.folder_of(table, quarter, version), self.staged / table / quarter / version
         return next((folder for folder in places if folder.exists()), None)
+
+    def is_staged(self, version: Version) -> bool:
+        return version.folder.is_relative_to(self.staged)
 
     def stage(self, version: Version) -> Version:
         """Keep a new version where no query sees it, and where a run that is tried again finds it."""

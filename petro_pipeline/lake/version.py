@@ -24,6 +24,10 @@ class DamagedFile(PetroError):
         self.path = path
 
 
+def slot(table: str, quarter: str) -> str:
+    return f"{table}/{quarter}"
+
+
 def version_id(recipe: dict[str, Any]) -> str:
     return disk.digest(recipe)[:16]
 
@@ -77,7 +81,7 @@ class Version:
 
     @property
     def slot(self) -> str:
-        return f"{self.table}/{self.quarter}"
+        return slot(self.table, self.quarter)
 
     @property
     def is_users_own(self) -> bool:

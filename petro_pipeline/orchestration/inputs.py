@@ -6,8 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from petro_pipeline.lake.checks import check_table
-from petro_pipeline.lake.store import slot
-from petro_pipeline.lake.version import DamagedFile, Version, version_id
+from petro_pipeline.lake.version import DamagedFile, Version, slot, version_id
 from petro_pipeline.orchestration.ingredients import Ingredients, settings_of
 from petro_pipeline.orchestration.recipes import RECIPES, Recipe
 from petro_pipeline.orchestration.staleness import mark_stale
@@ -19,8 +18,10 @@ Needs = dict[str, Version | None]
 
 
 class Inputs:
-    def __init__(self, ingredients: Ingredients, *, resumes: bool) -> None:
-        self.ingredients, self.store, self.resumes = ingredients, ingredients.store, resumes
+    def __init__(self, ingredients: Ingredients) -> None:
+        self.ingredients, self.store = ingredients, ingredients.store
+        self.resumes = False
+        """Whether to take up what a failed run staged."""
         self.sound: dict[str, Version] = {}
         """What this run has made or found, by table/quarter. It need not be current yet."""
         self._verified: set[str] = set()
@@ -102,7 +103,7 @@ class Inputs:
                 return None
             inputs[each] = version
         version = self.stored(self.plan(recipe, quarter, inputs)[0])
-        if version and version.folder.is_relative_to(self.store.staged) and not self.resumes:
+        if version and self.store.is_staged(version) and not self.resumes:
             return None
         if version and not any(self.problems(version).values()):
             return self.sound.setdefault(version.slot, version)

@@ -80,6 +80,9 @@ class LakeIOManager(dg.IOManager):
     def load_input(self, context: dg.InputContext) -> Any:
         name, kind = _name(context), context.dagster_type.typing_type
         with failing_plainly():
+            # `Definitions.load_asset_value` loads for no step.
+            with suppress(dg.DagsterInvariantViolationError):
+                self.session.begin(context.step_context.dagster_run, context.step_context.job_def)
             inputs = self.session.inputs
             if kind is Version:
                 # Our own assets ask for the quarter before apart, and go without it if it is not there.
@@ -88,7 +91,6 @@ class LakeIOManager(dg.IOManager):
             if context.has_partition_key and context.partition_key in keys and _is_for_a_check(context):
                 keys = [context.partition_key]
             versions = {key: inputs.load(name, quote(key, safe="")) for key in keys}
-            # `Definitions.load_asset_value` loads for no op.
             with suppress(dg.DagsterInvariantViolationError):
                 self._read[context.op_def.name] += versions.values()
             return _as(kind, name, versions)
@@ -104,7 +106,7 @@ class LakeIOManager(dg.IOManager):
             raise PetroError(f"{name} must have a name that the lake does not use, and make one partition in a run.")
         if not store.exists:
             raise PetroError(f"{store.folder} has no tables yet for {name} to go with. Materialize the study first.")
-        if any(version.folder.is_relative_to(store.staged) for version in read):
+        if any(map(store.is_staged, read)):
             raise PetroError(f"{name} is not stored, as the run failed before its inputs became current.")
         quarterly = keys[0] in store.quarters()
         unmapped = ["__".join(dep.asset_key.path) for dep in context.asset_spec.deps if not dep.partition_mapping]

@@ -14,7 +14,8 @@ from typing import Any
 import dagster as dg
 
 from petro_pipeline.lake.fingerprints import reached
-from petro_pipeline.lake.store import Store, slot
+from petro_pipeline.lake.store import Store
+from petro_pipeline.lake.version import slot
 from petro_pipeline.orchestration.ingredients import settings_of
 from petro_pipeline.orchestration.instance import JOB
 from petro_pipeline.orchestration.recipes import RECIPES
@@ -34,7 +35,7 @@ def quarters_in_files(study: Study, *, parse: bool) -> set[str]:
     found: set[str] = set()
     for section in DEMAND_SOURCES:
         with suppress(files.NoFiles):
-            named = files.files_of(study, section, None) * ("{quarter}" in str(files.paths_of(study, section)))
+            named = files.files_of(study, section, None) * files.is_by_quarter(study, section)
             found |= {quarter for path in named for quarter in re.findall(r"\d{4}-Q[1-4]", str(path))[-1:]}
     for reread in (True, False) if parse else (False,):
         with suppress(PetroError):

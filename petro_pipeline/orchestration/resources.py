@@ -10,7 +10,7 @@ from pydantic import Field
 
 from petro_pipeline.orchestration.instance import sign_of_life
 from petro_pipeline.orchestration.io_manager import lake_io_manager
-from petro_pipeline.orchestration.session import PHASES, Session
+from petro_pipeline.orchestration.session import Session
 
 
 class StudyFile(dg.ConfigurableResource):
@@ -43,10 +43,6 @@ class Lake(dg.ConfigurableResource):
             sign_of_life(context.instance, context.run.run_id) if context.instance and context.run else nullcontext()
         )
         with alive, closing(Session(self.study.path, Path(self.folder), self.compute.scheduler, *flags)) as session:
-            if run := context.run:
-                # An asset's step has its name. Unless only some are to run, the job says which there are.
-                session.phases = {name: PHASES[name] for name in run.step_keys_to_execute or PHASES if name in PHASES}
-                session.is_retry = "dagster/parent_run_id" in run.tags or bool(run.parent_run_id)
             yield session
 
 

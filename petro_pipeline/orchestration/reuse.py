@@ -92,7 +92,7 @@ def _stored_or_built(session: Session, recipe: Recipe, inputs: dict[str, Version
         filled |= session.rebuilt.setdefault(version_id(filled), {"rebuilt_by": run_id})
     try:
         if version := session.inputs.stored(filled):
-            return version, version.folder.is_relative_to(session.inputs.store.staged)
+            return version, session.inputs.store.is_staged(version)
     except DamagedFile as error:
         session.inputs.store.set_aside(error)
     return _build(session, recipe, filled, needs, inputs), True
@@ -100,9 +100,9 @@ def _stored_or_built(session: Session, recipe: Recipe, inputs: dict[str, Version
 
 def _materialize(context: dg.AssetExecutionContext, recipe: Recipe, inputs: dict[str, Version]) -> Iterator[Any]:
     session: Session = context.resources.lake
-    session.quarter, in_job = context.partition_key, context.job_def.asset_layer.executable_asset_keys
-    session.phases = {name: phase for name, phase in session.phases.items() if dg.AssetKey(name) in in_job}
+    session.quarter = context.partition_key
     with failing_plainly(), logging_to(context.log):
+        session.begin(context.run, context.job_def)
         if not session.enter(recipe.table.name):
             context.log.info("Not run, as an earlier step has failed.")
             # Dagster lets an asset go without its output, but not without those of its checks.

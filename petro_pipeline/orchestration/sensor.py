@@ -10,7 +10,8 @@ from typing import Any
 
 import dagster as dg
 
-from petro_pipeline.lake.store import LANES, Store, slot
+from petro_pipeline.lake.store import LANES, Store
+from petro_pipeline.lake.version import slot
 from petro_pipeline.orchestration.ingredients import stamps_of
 from petro_pipeline.orchestration.instance import JOB, fail_dead_runs
 from petro_pipeline.orchestration.project import Project, quarters_of

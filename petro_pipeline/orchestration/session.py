@@ -6,9 +6,11 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
+import dagster as dg
+
 from petro_pipeline.lake import catalog
-from petro_pipeline.lake.store import Store, slot
-from petro_pipeline.lake.version import Version
+from petro_pipeline.lake.store import Store
+from petro_pipeline.lake.version import Version, slot
 from petro_pipeline.orchestration import same_study
 from petro_pipeline.orchestration.ingredients import Ingredients
 from petro_pipeline.orchestration.inputs import Inputs
@@ -46,7 +48,6 @@ class Session:
     quarter: str = ""
     phases: Mapping[str, str] = field(default_factory=dict)
     """Of our assets that the run is to execute."""
-    is_retry: bool = False
     lane: str = ""
     admitted: bool | None = None
     _key: str | None = None
@@ -58,9 +59,15 @@ class Session:
     @cached_property
     def inputs(self) -> Inputs:
         study = load_study(self.study_file)
+        return Inputs(Ingredients(study, Store(self.lake / study.name)))
+
+    def begin(self, run: dg.DagsterRun, job: dg.JobDefinition) -> None:
+        """An asset's step has its name. Unless only some steps are to run, the job says which there are."""
+        names = run.step_keys_to_execute or [key.to_user_string() for key in job.asset_layer.executable_asset_keys]
+        self.phases = {name: PHASES[name] for name in names if name in PHASES}
         # What a failed run staged may be the very input that it refused, so only a retry of that run takes it up.
-        resumes = self.is_retry and EARLY in self.phases.values()
-        return Inputs(Ingredients(study, Store(self.lake / study.name)), resumes=resumes)
+        is_retry = "dagster/parent_run_id" in run.tags or bool(run.parent_run_id)
+        self.inputs.resumes = is_retry and EARLY in self.phases.values()
 
     @cached_property
     def workers(self) -> Workers:

@@ -27,7 +27,7 @@ def _by_files(version: Version, ingredients: Ingredients) -> str | None:
     try:
         return CHANGED if ingredients.files(version.table, version.quarter) != version.recipe["files"] else None
     except files.NoFiles:
-        return GONE if "{quarter}" in str(files.paths_of(ingredients.study, version.table)) else MISSING
+        return GONE if files.is_by_quarter(ingredients.study, version.table) else MISSING
     except PetroError:
         return MISSING
 

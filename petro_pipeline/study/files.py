@@ -103,6 +103,10 @@ def paths_of(study: Study, section: str) -> list[Paths]:
     return [paths for key in keys if (paths := getattr(source, key, None))]
 
 
+def is_by_quarter(study: Study, section: str) -> bool:
+    return "{quarter}" in str(paths_of(study, section))
+
+
 def files_of(study: Study, section: str, quarter: Quarter | None) -> list[Path]:
     """Every file whose content decides what is read for this section."""
     named = "grid" if section == "boundary" else section

@@ -26,6 +26,16 @@ def test_a_bad_column_fails_its_own_step_alone_and_the_rest_is_taken_up_again(pr
     assert again.success and len(project.table("stations")) == 7 and project.stale() == {}
 
 
+def test_a_retry_of_later_steps_does_not_take_up_what_another_run_staged(project):
+    project.with_network(6, 8).build("station_days")
+    project.append("stations.csv", "new,114.3,30.8\n")
+    project.edit("pois.csv", "lon,", "east,")
+    failed = project.execute("*station_days")
+    project.edit("pois.csv", "east,", "lon,")
+    again = project.execute("findings", tags={"dagster/parent_run_id": failed.run_id})
+    assert "for 2023-Q3 is stale" in failures(again)["findings"] and len(project.table("stations")) == 6
+
+
 def test_a_table_that_fails_a_check_is_not_stored_and_blocks_the_rest(project, monkeypatch):
     real = features.station_features
     monkeypatch.setattr(features, "station_features", lambda *given: pd.concat([real(*given)] * 2))
