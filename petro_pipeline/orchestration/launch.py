@@ -1,6 +1,7 @@
 """`petro run` and `petro ui`, which share one history in the lake."""
 
 import os
+import re
 import sys
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
@@ -17,10 +18,12 @@ from petro_pipeline.orchestration.pseudonym_key import is_another_key
 from petro_pipeline.orchestration.session import PLANNING, RESEARCH
 from petro_pipeline.orchestration.staleness import survey
 from petro_pipeline.runtime import disk, progress
+from petro_pipeline.runtime.errors import PetroError
 from petro_pipeline.sources.values.pseudonyms import PSEUDONYMIZED
 from petro_pipeline.study.quarters import Quarter
 from petro_pipeline.study.study_file import Study
 
+INTERRUPTS = re.compile(r"^(KeyboardInterrupt|[\w.]*DagsterExecutionInterruptedError)\b", re.MULTILINE)
 MODULE = "python_module", {"module_name": LOCATION}
 
 
@@ -59,8 +62,9 @@ def materialize(
     made = [event.materialization for event in result.get_asset_materialization_events()]
     outcome.built |= {each.asset_key.to_user_string() for each in made if each.metadata["rebuilt"].value}
     outcome.failures += map(_why, result.get_step_failure_events())
-    if not (result.success or outcome.failures):
-        outcome.failures.append("The run was stopped. What it finished is stored, and the next run does the rest.")
+    errors = (event.step_failure_data.error for event in result.get_step_failure_events())
+    if not (result.success or outcome.failures) or any(INTERRUPTS.search(each.to_string()) for each in errors if each):
+        raise PetroError("The run was stopped. What it finished is stored, and the next run does the rest.")
 
 
 def _set_aside_damaged(store: Store, quarter: str, names: Iterable[str]) -> None:

@@ -1,5 +1,6 @@
 """The assets as Dagster runs them."""
 
+import signal
 from concurrent.futures import ThreadPoolExecutor
 from unittest import mock
 
@@ -8,6 +9,7 @@ import pandas as pd
 import pytest
 
 from petro_pipeline.assets import features
+from petro_pipeline.runtime.errors import PetroError
 from petro_pipeline_tests.support import Project, failures, same_tables, tables_of
 
 
@@ -34,6 +36,14 @@ def test_a_retry_of_later_steps_does_not_take_up_what_another_run_staged(project
     project.edit("pois.csv", "east,", "lon,")
     again = project.execute("findings", tags={"dagster/parent_run_id": failed.run_id})
     assert "for 2023-Q3 is stale" in failures(again)["findings"] and len(project.table("stations")) == 6
+
+
+def test_ctrl_c_stops_every_quarter(project, monkeypatch):
+
+    monkeypatch.setattr(features, "find_visits", lambda *_: signal.raise_signal(signal.SIGINT))
+    with pytest.raises(PetroError, match="The run was stopped"):
+        project.with_network(4, 8).add_quarter().run("station_days")
+    assert len(project.history.get_runs()) == 1
 
 
 def test_a_table_that_fails_a_check_is_not_stored_and_blocks_the_rest(project, monkeypatch):
