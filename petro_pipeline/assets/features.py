@@ -13,16 +13,17 @@ from petro_pipeline.lake.writing import Rows
 from petro_pipeline.orchestration.checks import declared
 from petro_pipeline.orchestration.reuse import Work, unless_stored
 from petro_pipeline.orchestration.session import EARLY
+from petro_pipeline.study.study_file import DEMAND_SOURCES
 
 # Nothing is made of sources that do not add up, or that lie apart.
 ACCOUNTS = ["ledger", "set_aside"]
 
 
 @dg.asset(**declared("open_stations", EARLY), deps=ACCOUNTS)
-@unless_stored()
-def open_stations(work: Work, stations: Version, sessions: Version, meters: Version, totals: Version) -> Rows:
+@unless_stored(inputs=DEMAND_SOURCES)
+def open_stations(work: Work, stations: Version, **use: Version) -> Rows:
     """The stations that stand in this quarter. No other counts as a competitor."""
-    return find_open_stations(work.quarter, stations.frame(), [sessions.path, meters.path], totals.frame())
+    return find_open_stations(work.quarter, stations.frame(), [version.path for version in use.values()])
 
 
 @dg.asset(**declared("cells", EARLY), deps=ACCOUNTS)
@@ -42,7 +43,7 @@ def visits(work: Work, traces: Version, sessions: Version, open_stations: Versio
 
 
 @dg.asset(**declared("station_days", EARLY), deps=ACCOUNTS)
-@unless_stored("timezone", inputs=("stations", "sessions", "meters", "totals", "visits"))
+@unless_stored("timezone", inputs=("stations", *DEMAND_SOURCES, "visits"))
 def station_days(work: Work, **inputs: Version) -> Rows:
     """How each station ran on each day: the paper's station features, and the measure of demand."""
     tables = {name: version.path for name, version in inputs.items()}

@@ -9,13 +9,16 @@ from petro_pipeline.orchestration.reuse import Work, unless_stored
 from petro_pipeline.orchestration.session import EARLY, PLANNING
 from petro_pipeline.sources.boundary import read_boundary
 from petro_pipeline.sources.candidates import read_candidates
+from petro_pipeline.sources.districts import read_districts
 from petro_pipeline.sources.exclusions import read_exclusions
 from petro_pipeline.sources.layers import read_layers
 from petro_pipeline.sources.meters import read_meters
 from petro_pipeline.sources.pois import read_pois
+from petro_pipeline.sources.polls import read_polls
 from petro_pipeline.sources.quality.findings import inspect
 from petro_pipeline.sources.quality.same_place import refuse_if_apart
 from petro_pipeline.sources.reading.intake import LEDGER, SET_ASIDE, Intake, gathered
+from petro_pipeline.sources.reading.station_ids import listed_ids
 from petro_pipeline.sources.sessions import read_sessions
 from petro_pipeline.sources.stations import read_stations
 from petro_pipeline.sources.totals import read_totals
@@ -31,9 +34,9 @@ def _intake(work: Work) -> Intake:
 
 
 @dg.asset(**declared("stations", EARLY))
-@unless_stored("stations", "grid.cell_m", *READING)
+@unless_stored("stations", "polls", "grid.cell_m", *READING)
 def stations(work: Work) -> Rows:
-    """The charging stations, each once, with their position and hardware."""
+    """The charging stations, each once and as it stood in the quarter, with their position and design."""
     return read_stations(_intake(work))
 
 
@@ -41,21 +44,28 @@ def stations(work: Work) -> Rows:
 @unless_stored("sessions", *READING)
 def sessions(work: Work, stations: Version) -> Rows:
     """The quarter's charging sessions, cleaned, with vehicles under pseudonyms."""
-    return read_sessions(_intake(work), stations.frame())
+    return read_sessions(_intake(work), listed_ids(stations.path))
 
 
 @dg.asset(**declared("meters", EARLY))
 @unless_stored("meters", *READING)
 def meters(work: Work, stations: Version) -> Rows:
     """Each station's use in each interval, for networks that export meter readings."""
-    return read_meters(_intake(work), stations.frame())
+    return read_meters(_intake(work), listed_ids(stations.path))
+
+
+@dg.asset(**declared("polls", EARLY))
+@unless_stored("polls", *READING)
+def polls(work: Work, stations: Version) -> Rows:
+    """How many of each station's ports were in use at each poll, for networks that publish a status feed."""
+    return read_polls(_intake(work), listed_ids(stations.path))
 
 
 @dg.asset(**declared("totals", EARLY))
 @unless_stored("totals", *READING)
 def totals(work: Work, stations: Version) -> Rows:
-    """Each station's sums over a period, for networks that publish nothing finer."""
-    return read_totals(_intake(work), stations.frame())
+    """Each station's sums over each period, for networks that publish nothing finer."""
+    return read_totals(_intake(work), listed_ids(stations.path))
 
 
 @dg.asset(**declared("traces", EARLY))
@@ -80,10 +90,17 @@ def layers(work: Work) -> Rows:
 
 
 @dg.asset(**declared("candidates", EARLY))
-@unless_stored("candidates", "grid.cell_m", *READING)
+@unless_stored("candidates", "stations", "grid.cell_m", *READING)
 def candidates(work: Work) -> Rows:
     """The sites that the user has in mind, to be rated one by one."""
     return read_candidates(_intake(work))
+
+
+@dg.asset(**declared("districts", EARLY))
+@unless_stored("districts", *READING)
+def districts(work: Work) -> Rows:
+    """The study's districts, which are hidden whole in the harder test of the estimate."""
+    return read_districts(_intake(work))
 
 
 @dg.asset(**declared("boundary", EARLY))

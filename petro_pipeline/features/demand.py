@@ -25,5 +25,6 @@ def least_days(station_days: pd.DataFrame) -> int:
 def mean_demand(station_days: pd.DataFrame, column: str | None = None) -> pd.Series:
     """Each station's mean over its whole days, if it has enough. `column` asks for another quarter's measure."""
     column = column or demand_column(station_days)
-    stations = station_days[~station_days["partial"]].dropna(subset=column).groupby("station_id")
-    return stations[column].mean()[stations["days"].sum() >= least_days(station_days)]
+    whole = station_days[~station_days["partial"]].dropna(subset=column)
+    days = whole.groupby("station_id")["days"].sum()
+    return ((whole[column] * whole["days"]).groupby(whole["station_id"]).sum() / days)[days >= least_days(station_days)]

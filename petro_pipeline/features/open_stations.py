@@ -8,17 +8,25 @@ import pyarrow.parquet as pq
 from petro_pipeline.lake.side_files import ACTIVITY
 from petro_pipeline.study.quarters import Quarter
 
+NEW_AFTER_DAYS = 30
+"""A station with no date that first shows this long after the data begins is taken to have opened then."""
+VAGUEST_DAYS = 92
 
-def find_open_stations(
-    quarter: Quarter, stations: pd.DataFrame, daily: list[Path], totals: pd.DataFrame
-) -> pd.DataFrame:
-    """`daily` are the files of sessions and meters. A listed station that never shows any use is taken to stand."""
-    used = [totals.loc[totals["energy_kwh"].fillna(totals["charging_hours"]) > 0].rename(columns={"last_day": "day"})]
-    for path in (path for table in daily if (path := table.with_name(ACTIVITY)).exists()):
-        used.append(pq.ParquetFile(path).read().to_pandas(date_as_object=False).query("active"))
-    use = pd.concat(rows[["station_id", "day"]].astype({"day": "datetime64[s]"}) for rows in used)
+
+def find_open_stations(quarter: Quarter, stations: pd.DataFrame, use: list[Path]) -> pd.DataFrame:
+    """`use` are the files of the sources of demand. A listed station that never shows any use is taken to stand."""
+    files = (path for table in use if (path := table.with_name(ACTIVITY)).exists())
+    active = [pq.ParquetFile(path).read().to_pandas(date_as_object=False).query("active") for path in files]
+    days = pd.concat([rows[["station_id", "day"]] for rows in active] or [pd.DataFrame(columns=["station_id", "day"])])
+    days, ids = days.astype({"day": "datetime64[ms]"}), stations["station_id"]
     first, last = pd.Timestamp(quarter.first_day), pd.Timestamp(quarter.last_day)
-    dates = [stations["opened_by"], stations["station_id"].map(use.groupby("station_id")["day"].min().to_dict())]
-    since = pd.concat([pd.to_datetime(each) for each in dates], axis=1).min(axis=1)
-    used_now = stations["station_id"].isin(use.loc[use["day"].between(first, last), "station_id"])
-    return stations[~(since > last) & (stations["in_service"] | used_now)]
+    opened, opened_by, closed = (stations[name].astype("datetime64[ms]") for name in ("opened", "opened_by", "closed"))
+    first_use = days.groupby("station_id")["day"].min().reindex(ids).set_axis(stations.index)
+    used_now = ids.isin(days.loc[days["day"].between(first, last), "station_id"])
+    stands = ~(pd.concat([opened_by, first_use], axis=1).min(axis=1) > last)
+    stands &= used_now | (stations["in_service"] & ~(closed < first))
+
+    dated = (opened + (opened_by - opened) / 2).where((opened_by - opened).dt.days <= VAGUEST_DAYS)
+    shown = (first_use - days["day"].min()).dt.days > NEW_AFTER_DAYS
+    since = dated.fillna(first_use.where(shown & ~(opened_by < first_use)))
+    return stations.assign(since=since.dt.floor("D"))[stands]

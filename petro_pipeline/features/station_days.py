@@ -15,8 +15,8 @@ DAILY = {"sessions": "session_days.sql", "meters": "meter_days.sql"}
 
 
 def station_features(quarter: Quarter, timezone: str, tables: dict[str, Path], scratch: Path) -> pd.DataFrame:
-    """`tables` are the files of stations, sessions, meters, totals and visits."""
-    with connect(scratch, {**tables, "clock": clock(quarter, timezone)}) as database:
+    """`tables` are the files of stations, sessions, meters, polls, totals and visits."""
+    with connect(scratch, {**tables, "clock": clock(quarter, timezone)}, timezone=timezone) as database:
         run_script(database, HERE / "measured.sql")
         covered = []
         for source, script in DAILY.items():
@@ -32,6 +32,7 @@ def station_features(quarter: Quarter, timezone: str, tables: dict[str, Path], s
                 )
                 run_script(database, HERE / script)
                 covered += [day for day in database.sql("SELECT min(day), max(day) FROM activity").fetchall()[0] if day]
+        run_script(database, HERE / "poll_days.sql")
         days = run_script(database, HERE / "station_days.sql").to_arrow_table().to_pandas()
     if days["partial"].all():
         found = f" The data runs from {min(covered)} to {max(covered)}." if covered else ""

@@ -1,23 +1,37 @@
--- Sessions speak first, meters supply what they lack, and totals serve stations that have neither.
+-- Sessions speak first, meters and then polls supply what they lack, and totals serve stations that have none of them.
 WITH daily AS (
     SELECT
         station_id, day, 1 AS days, bool_and(partial) AS partial,
-        arg_min(COLUMNS(* EXCLUDE (source, station_id, day, partial)), partial::INTEGER * 2 + (source = 'meters')::INTEGER)
+        arg_min(
+            COLUMNS(* EXCLUDE (source, station_id, day, partial)),
+            partial::INTEGER * 3 + list_position(['sessions', 'meters', 'polls'], source)
+        )
     FROM measured
+    -- Polls have no energy, so beside a source that has, they would add days that look empty.
+    WHERE source <> 'polls' OR (station_id, day) IN (SELECT (station_id, day) FROM measured WHERE source <> 'polls')
+        OR station_id NOT IN (SELECT station_id FROM measured WHERE source <> 'polls' UNION SELECT station_id FROM totals)
     GROUP BY station_id, day
 ),
-periods AS (
-    -- Where only the month or year of opening is known, its middle stands for it.
-    SELECT *, last_day - least(greatest(first_day, opened + ((opened_by - opened) // 2)::INTEGER), last_day) + 1 AS days
+served AS (
+    SELECT
+        *,
+        -- Where only the month or year of opening is known, its middle stands for it.
+        least(last_day, closed) - greatest(first_day, opened + ((opened_by - opened) // 2)::INTEGER) + 1 AS in_service
     FROM totals
     JOIN stations USING (station_id)
     WHERE station_id NOT IN (SELECT station_id FROM daily)
-        -- Nothing at all over a whole period is a dead feed, not a measurement.
-        AND coalesce(energy_kwh, charging_hours) > 0
+    -- Nothing at all in a whole quarter is a dead feed, not a measurement.
+    QUALIFY max(coalesce(energy_kwh, charging_hours)) OVER (PARTITION BY station_id) > 0
+),
+periods AS (
+    -- Use before the opening shows that the date is wrong.
+    SELECT *, if(in_service > 0, in_service, last_day - first_day + 1) AS days
+    FROM served
+    WHERE in_service > 0 OR coalesce(energy_kwh, charging_hours) > 0
 ),
 means AS (
     SELECT
-        station_id, last_day AS day, days, false AS partial,
+        station_id, last_day AS day, days, partial,
         sessions / days AS sessions,
         energy_kwh / days AS energy_kwh,
         charging_hours / days AS charging_hours,

@@ -49,7 +49,7 @@ class Table:
     key: tuple[str, ...]
     own_columns: tuple[Column, ...]
     extra: str = ""
-    """What the further columns are, for a table whose study decides them. They are numbers."""
+    """What the further columns are, for a table whose study decides them. They are numbers or text."""
     extra_names: str = ""
     """A pattern that their names match."""
     personal: bool = False
@@ -59,12 +59,12 @@ class Table:
     def columns(self) -> tuple[Column, ...]:
         return (QUARTER, *self.own_columns)
 
-    def schema(self, present: Iterable[str] = ()) -> pa.Schema:
+    def schema(self, present: Iterable[pa.Field] = ()) -> pa.Schema:
         fields = {column.name: TYPES[column.type] for column in self.columns}
         if self.extra:
-            fields |= {
-                name: pa.float64() for name in present if name not in fields and re.search(self.extra_names, name)
-            }
+            for field in present:
+                if field.name not in fields and re.search(self.extra_names, field.name):
+                    fields[field.name] = pa.string() if field.type in (pa.string(), pa.large_string()) else pa.float64()
         return pa.schema(fields)
 
 

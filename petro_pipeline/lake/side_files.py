@@ -2,6 +2,8 @@
 
 ACTIVITY = "activity.parquet"
 """Each station's days with data, in every quarter that was read, from which its working life follows."""
+CHARGERS = "chargers.parquet"
+"""The chargers that were merged into stations, each with its `site`."""
 CARRIED = "carried.parquet"
 """Sessions that started before the quarter and reach into it."""
 NOTES = "notes.parquet"

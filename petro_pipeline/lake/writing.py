@@ -31,12 +31,12 @@ def write_rows(table: Table, rows: Rows, quarter: str, path: Path) -> int:
     if isinstance(rows, pd.DataFrame):
         rows = pa.Table.from_pandas(rows, preserve_index=False)
     if isinstance(rows, pa.Table):
-        whole = _conform(rows, table.schema(rows.schema.names), quarter)
+        whole = _conform(rows, table.schema(rows.schema), quarter)
         rows = [whole.sort_by([(name, "ascending") for name in table.key]).combine_chunks()]
     writer, count = None, 0
     for piece in rows or ():
         if writer is None:
-            schema = table.schema(piece.schema.names)
+            schema = table.schema(piece.schema)
             repetitive = [field.name for field in schema if field.name not in ("lon", "lat", "time")]
             writer = pq.ParquetWriter(path, schema, use_dictionary=repetitive)
         writer.write_table(_conform(piece, writer.schema, quarter), row_group_size=500_000)

@@ -17,7 +17,7 @@ from petro_pipeline.simulation import files as simulated
 from petro_pipeline.sources.values.pseudonyms import PSEUDONYMIZED, signed
 from petro_pipeline.study import files
 from petro_pipeline.study.quarters import Quarter
-from petro_pipeline.study.source_settings import MEASURES, Meters
+from petro_pipeline.study.source_settings import MEASURES, Files, Meters
 from petro_pipeline.study.study_file import SOURCES, Study
 
 
@@ -31,6 +31,7 @@ def _without_paths(value: Any) -> Any:
     values = value.model_dump(mode="json")
     # The order of a layer's features is the order of the prompt's clauses.
     values |= {"features": [*map(list, values["features"].items())]} if "features" in values else {}
+    values |= {"joins": _without_paths(value.joins)} if isinstance(value, Files) else {}
     return {key: bool(each) if key in paths else each for key, each in values.items()}
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from typing import Any
 
 import dagster as dg
+import pyarrow as pa
 import pyarrow.parquet as pq
 
 from petro_pipeline.lake.publishing import PAGES
@@ -15,22 +16,23 @@ from petro_pipeline.orchestration.session import Session
 from petro_pipeline.report import previews
 
 
-def column_schema(table: Table, present: Iterable[str] = ()) -> dg.TableSchema:
+def column_schema(table: Table, present: Iterable[pa.Field] = ()) -> dg.TableSchema:
     columns = [dg.TableColumn(column.name, column.type, column.meaning) for column in table.columns]
-    further = [name for name in present if name not in {column.name for column in columns}]
-    return dg.TableSchema([*columns, *(dg.TableColumn(name, "number", table.extra) for name in further)])
+    for field in (field for field in present if field.name not in {column.name for column in table.columns}):
+        columns.append(dg.TableColumn(field.name, "text" if field.type == pa.string() else "number", table.extra))
+    return dg.TableSchema(columns)
 
 
 def describe(session: Session, version: Version, inputs: dict[str, Version]) -> dict[str, Any]:
     if session.trial:
         return {}
     table, store = RECIPES[version.table].table, session.inputs.store
-    wants_stations = "station_id" in (names := pq.read_schema(version.path).names) and "publish" not in names
+    wants_stations = "station_id" in (schema := pq.read_schema(version.path)).names and "publish" not in schema.names
     tables = inputs | session.inputs.at_hand(version.quarter, *["stations"] * wants_stations)
     metadata = {
         "preview": dg.MetadataValue.md(previews.rows(table, version, tables)),
         "dagster/row_count": version.rows,
-        "dagster/column_schema": column_schema(table, names),
+        "dagster/column_schema": column_schema(table, schema),
         "version": version.id,
         "path": dg.MetadataValue.path(store.folder / version.place),
     }

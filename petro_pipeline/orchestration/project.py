@@ -1,7 +1,6 @@
 """The assets as they are for one study: partitioned by its quarters, and versioned by its settings."""
 
 import os
-import re
 import warnings
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
@@ -36,7 +35,7 @@ def quarters_in_files(study: Study, *, parse: bool) -> set[str]:
     for section in DEMAND_SOURCES:
         with suppress(files.NoFiles):
             named = files.files_of(study, section, None) * files.is_by_quarter(study, section)
-            found |= {quarter for path in named for quarter in re.findall(r"\d{4}-Q[1-4]", str(path))[-1:]}
+            found |= {str(quarter) for quarter in map(files.quarter_in, named) if quarter}
     for reread in (True, False) if parse else (False,):
         with suppress(PetroError):
             return found | {*map(str, covered_quarters(study, reread=reread))}

@@ -26,7 +26,7 @@ def _reach(study: Study, checked: Checked) -> tuple[list[str], str | None]:
     if not (study.stations or study.simulation):
         return [], "[stations]"
     if not (study.simulation or any(getattr(study, name) for name in DEMAND_SOURCES)):
-        return [], "[sessions], [meters] or [totals]"
+        return [], "[sessions], [meters], [polls] or [totals]"
     if not (study.simulation or study.pois or study.traces or any(layer.prompts for layer in study.layers)):
         return ["station_days"], "[pois], [traces] or [[layers]]"
     if not study.simulation and 0 < pq.read_metadata(checked.tables["stations"]).num_rows < FEWEST_FOLDS:

@@ -13,6 +13,7 @@ from petro_pipeline.runtime.errors import PetroError
 from petro_pipeline.sources.formats import names
 from petro_pipeline.sources.quality.notes import Note
 from petro_pipeline.sources.quality.plausibility import HIGH_CODE, refuse_impossible_unit
+from petro_pipeline.sources.reading.hardware import OVER_RATING
 from petro_pipeline.sources.reading.intake import Intake
 from petro_pipeline.sources.reading.reader import Reader
 from petro_pipeline.sources.reading.spooling import spooled
@@ -85,12 +86,12 @@ def read_meters(intake: Intake, stations: pd.DataFrame | None) -> Iterator[pa.Re
         run_script(database, HERE / "meter_verdicts.sql", code=HIGH_CODE)
         _settle_readings(intake, database, reader, meters)
         refuse_impossible_unit(reader, "energy_kwh", database.sql(SIZES).fetchall(), least=1, most=2000, each="an hour")
-        run_script(database, HERE / "meters.sql", **intake.bounds)
+        run_script(database, HERE / "meters.sql", over_rating=OVER_RATING, **intake.bounds)
         days = database.sql("SELECT DISTINCT time::DATE AS day FROM verdicts WHERE verdict = 'kept' ORDER BY day").df()
         if len(days) > 2 and (apart := days["day"].diff().min().days) >= 7:
             raise PetroError(
                 f"The readings of [meters] are {apart} or more days apart, so they cannot give daily features. "
-                "Give readings at least daily, or a period's sums as [totals]."
+                "Give readings at least daily, or each period's sums as [totals]."
             )
         intake.account(database, [reader])
         intake.save(ACTIVITY, database.sql("FROM activity ORDER BY ALL").to_arrow_table())

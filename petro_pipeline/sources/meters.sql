@@ -1,5 +1,8 @@
 -- Leaves the views judged, meters and activity.
 UPDATE verdicts SET verdict = 'impossible_energy' WHERE verdict = 'kept' AND energy_kwh > 1e6;
+UPDATE verdicts SET verdict = 'impossible_energy' FROM hardware
+WHERE hardware.station_id = verdicts.station_id AND verdict = 'kept'
+    AND energy_kwh > $over_rating * ports * power_kw * greatest(pieces * piece_seconds / 3600, 1);
 
 CREATE TEMP TABLE quarter AS SELECT $since::TIMESTAMPTZ AS since, $until::TIMESTAMPTZ AS until;
 
@@ -13,11 +16,12 @@ WHERE NOT of_another_quarter OR time >= since AND time < until;
 
 CREATE TEMP VIEW readings AS
 SELECT * REPLACE (
+    coalesce(site, station_id) AS station_id,
     make_timestamptz(epoch_us(time) + (piece * piece_seconds * 1e6)::BIGINT) AS time,
     energy_kwh / pieces AS energy_kwh,
     if(piece = 0, charging_hours, NULL) AS charging_hours
 )
-FROM (SELECT *, unnest(range(pieces)) AS piece FROM verdicts WHERE verdict = 'kept')
+FROM (SELECT *, unnest(range(pieces)) AS piece FROM verdicts LEFT JOIN hardware USING (station_id) WHERE verdict = 'kept')
 WHERE coalesce(energy_kwh, charging_hours, charging_fee, service_fee) IS NOT NULL;
 
 -- Different readings for one station and time in one file are its several meters, and add up.

@@ -15,7 +15,6 @@ from petro_pipeline.sources.reading.intake import Intake
 from petro_pipeline.sources.reading.spooling import spooled
 
 HERE = Path(__file__).parent
-HARDWARE = pa.schema({"station_id": pa.string(), "ports": pa.float64(), "power_kw": pa.float64()})
 # One of many files may hold only a failed try or two, which say nothing of its unit.
 SIZES = """
     SELECT file, if(count(*) >= 3, median(energy_kwh), 0), max(energy_kwh) FROM spool
@@ -55,8 +54,6 @@ def read_sessions(intake: Intake, stations: pd.DataFrame | None) -> Iterator[pa.
             )
         sizes = database.sql(SIZES).fetchall()
         refuse_impossible_unit(reader, "energy_kwh", sizes, least=0.5, most=limits.max_session_kwh, each="a session")
-        hardware = HARDWARE.empty_table() if stations is None else pa.Table.from_pandas(stations, HARDWARE)
-        database.register("hardware", hardware)
         run_script(
             database, HERE / "session_verdicts.sql", max_kwh=limits.max_session_kwh, max_kw=limits.max_session_kw
         )

@@ -3,10 +3,13 @@ CREATE TEMP TABLE quarter AS SELECT $since::TIMESTAMPTZ AS since, $until::TIMEST
 
 CREATE TEMP VIEW placed AS
 SELECT
-    *,
+    * REPLACE (
+        coalesce(site, station_id) AS station_id,
+        if(site IS NULL, port_id, concat_ws('/', station_id, port_id)) AS port_id
+    ),
     coalesce(start < since OR start >= until, false) AS elsewhen,
     coalesce(start < since AND "end" > since, false) AS reaches_in
-FROM verdicts JOIN origins USING (file) CROSS JOIN quarter;
+FROM verdicts JOIN origins USING (file) LEFT JOIN hardware USING (station_id) CROSS JOIN quarter;
 
 -- Another quarter's file is searched only for rows that touch this quarter.
 CREATE TEMP VIEW judged AS

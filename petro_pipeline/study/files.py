@@ -8,7 +8,7 @@ from urllib.parse import unquote
 
 from petro_pipeline.runtime.errors import PetroError
 from petro_pipeline.study.quarters import Quarter
-from petro_pipeline.study.source_settings import MEASURES, Paths, listed
+from petro_pipeline.study.source_settings import MEASURES, Join, Paths, listed
 from petro_pipeline.study.study_file import Study
 
 DELIMITED = (".csv", ".tsv", ".txt", ".tab")
@@ -18,7 +18,7 @@ SUFFIXES = (*DELIMITED, *JSON_LINES, *VECTOR, ".zip", ".json", ".xlsx", ".parque
 SHAPEFILE_PARTS = (".dbf", ".prj", ".shx", ".cpg")
 NO_DATA = (".", "~$", "_SUCCESS", "_temporary", "_delta_log", "__MACOSX")
 """How the names of hidden files, a spreadsheet program's locks and a data set's bookkeeping begin."""
-ACROSS_QUARTERS = ("stations", "sessions", "meters")
+ACROSS_QUARTERS = ("stations", "sessions", "meters", "polls", "totals")
 """Their files of every quarter bear on each: by making a station private, by a late credit, or by showing use."""
 
 
@@ -70,7 +70,15 @@ def find(study: Study, section: str, paths: Paths, quarter: Quarter | None) -> l
 def to_read(study: Study, section: str, paths: Paths, quarter: Quarter | None) -> list[Path]:
     """The quarter's own files, which must be there, and those of other quarters that bear on it."""
     own = find(study, section, paths, quarter)
-    return sorted({*own, *find(study, section, paths, None)}) if quarter and section in ACROSS_QUARTERS else own
+    # Totals that the study dates are of one period, whatever the other files hold.
+    across = quarter and section in ACROSS_QUARTERS and not getattr(getattr(study, section), "first_day", None)
+    return sorted({*own, *find(study, section, paths, None)}) if across else own
+
+
+def to_join(study: Study, section: str, join: Join, quarter: Quarter | None) -> list[Path]:
+    """In the order in which they are listed."""
+    found = (path for pattern in listed(join.path) for path in find(study, f"{section}.joins", pattern, quarter))
+    return list(dict.fromkeys(found))
 
 
 def companions(path: Path) -> list[Path]:
@@ -107,10 +115,19 @@ def is_by_quarter(study: Study, section: str) -> bool:
     return "{quarter}" in str(paths_of(study, section))
 
 
+def quarter_in(path: Path) -> Quarter | None:
+    return next(map(Quarter.parse, re.findall(r"\d{4}-Q[1-4]", str(path))[-1:]), None)
+
+
 def files_of(study: Study, section: str, quarter: Quarter | None) -> list[Path]:
     """Every file whose content decides what is read for this section."""
     named = "grid" if section == "boundary" else section
     files = [path for paths in paths_of(study, section) for path in to_read(study, named, paths, quarter)]
+    for source in filter(None, listed(getattr(study, named))):
+        files += [path for join in getattr(source, "joins", ()) for path in to_join(study, named, join, quarter)]
+    if section == "stations":
+        # They give the stations their ports.
+        files += files_of(study, "polls", quarter)
     return files + [part for path in files for part in companions(path)]
 
 

@@ -1,8 +1,8 @@
 """The study file's sections that shape the method, and the presets that fill them in."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, field_validator
+from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
 from petro_pipeline.runtime.errors import PetroError
 from petro_pipeline.study.quarters import Quarter
@@ -75,7 +75,56 @@ class Evaluation(Section):
     """About how many records the models are compared on: every station, sampled days. 0 takes all."""
 
 
+class Design(Section):
+    name: str = Field(min_length=1)
+    """What it is called in tables and pages."""
+    ports: int = Field(ge=1, le=998)
+    """Vehicles that it can charge at once."""
+    dc_ports: int | None = Field(default=None, ge=0)
+    """How many of them are fast. By default all, from 43 kW, or else none."""
+    power_kw: float | None = Field(default=None, gt=0, le=2000)
+    """Rated power of its strongest port."""
+    operator: str | None = None
+    """As the stations name theirs."""
+    price: float | None = Field(default=None, ge=0)
+    """Of a kWh."""
+    cost: float | None = Field(default=None, gt=0)
+    """To build."""
+    expansion_cost: float | None = Field(default=None, gt=0)
+    """To add at an existing station. It is checked, and nothing uses it yet."""
+    running_cost: float | None = Field(default=None, ge=0)
+    """A year. It is checked, and nothing uses it yet."""
+
+    @model_validator(mode="after")
+    def _fits(self) -> Self:
+        if (self.dc_ports or 0) > self.ports:
+            raise ValueError(f"'{self.name}' has {self.dc_ports} dc_ports of only {self.ports} ports")
+        return self
+
+
+class Finance(Section):
+    years: int = Field(default=10, ge=1, le=50)
+    """The years of a business case."""
+    discount_rate: float = Field(default=0.06, ge=0, lt=1)
+    """A year: 0.06 for 6%."""
+    growth: float = Field(default=0, gt=-1, lt=1)
+    """Of demand, a year."""
+    energy_cost: float | None = Field(default=None, ge=0)
+    """Paid for a kWh."""
+
+
+class Coverage(Section):
+    population: str
+    """A layer's feature."""
+    within_m: float = Field(gt=0)
+    """The distance within which a person counts as served."""
+
+
 class Portfolio(Section):
+    objective: Literal["demand", "npv", "coverage"] = "demand"
+    """It is checked, and the portfolio does not follow it yet: it maximizes demand, and the report says so."""
+    min_per_district: int = Field(default=0, ge=0)
+    """Likewise."""
     sites: int | None = Field(default=None, ge=1, le=500)
     """The most sites to choose. Without this or a budget, ten."""
     budget: float | None = Field(default=None, gt=0)

@@ -13,10 +13,10 @@ T = TypeVar("T")
 Paths = str | list[str]
 Wanted = str | bool | int | float
 MEASURES = ("energy_kwh", "charging_hours", "charging_fee", "service_fee")
+MEASURED = (*MEASURES, "sessions", "peak_load_kw", "avg_charging_min", "avg_wait_min", "avg_distance_km", "demand")
 # A layer may not take the name of a key, or of anything that is known only after building.
 RESERVED = {
-    *MEASURES,
-    *("sessions", "peak_load_kw", "avg_charging_min", "avg_wait_min", "avg_distance_km", "demand"),
+    *MEASURED,
     *("quarter", "day", "cell_id", "station_id", "place_id", "class", "lon", "lat", "geometry", "ports"),
     *("power_kw", "compared", "shuffled", "new_sites", "random_number", "file", "line", "malformed"),
     *("version", "filename", "outcome"),
@@ -32,15 +32,17 @@ def listed(given: T | list[T]) -> list[T]:
     return given if isinstance(given, list) else [given]
 
 
-class Files(Section):
+def feature_name(column: str) -> str:
+    return re.sub(r"\W+", "_", str(column).strip().lower())
+
+
+class File(Section):
     path: Paths
     """A file, a glob or a list of them, relative to the study file. `{quarter}` stands for 2023-Q3."""
     encoding: str | None = None
     """The text encoding, such as "cp1250". By default it is judged from the file, and `petro check` shows it."""
     sheet: str | list[str] | None = None
     """The sheets of a workbook, the layers of a GeoPackage or the lists of a JSON document to read."""
-    crs: str | int | None = None
-    """An EPSG code, "GCJ-02" or "BD-09". By default the file's own, else WGS-84."""
 
     @field_validator("encoding")
     @classmethod
@@ -52,6 +54,20 @@ class Files(Section):
         return name
 
 
+class Join(File):
+    on: dict[str, str] = Field(min_length=1)
+    """The source's column = the joined file's. Letter case and spaces in their values do not matter."""
+
+
+class Files(File):
+    crs: str | int | None = None
+    """An EPSG code, "GCJ-02" or "BD-09". By default the file's own, else WGS-84."""
+    joins: list[Join] = []
+    """Files whose columns become the source's."""
+    where: dict[str, Wanted | list[Wanted]] = {}
+    """Their column = the value, or values, of the rows to read. Other rows are `filtered` in the ledger."""
+
+
 class Source(Files):
     # Our column names, each with its kind of value.
     required: ClassVar[dict[str, str]] = {}
@@ -61,8 +77,6 @@ class Source(Files):
 
     columns: dict[str, str | list[str]] = {}
     """Our name = theirs. A list joins a date and a time or the parts of an id, and adds up amounts."""
-    where: dict[str, Wanted | list[Wanted]] = {}
-    """Their column = the value, or values, of the rows to read. Other rows are `filtered` in the ledger."""
     date_order: Literal["dmy", "mdy", "ymd"] | None = None
     """Settles dates such as 01/02/2024."""
     decimal: Literal[".", ","] | None = None
@@ -73,6 +87,11 @@ class Source(Files):
     """True where times are local whatever they are marked."""
     position_order: Literal["lon,lat", "lat,lon"] | None = None
     """Settles positions such as "52.5, 13.4", where lon and lat name one column."""
+
+    @property
+    def further(self) -> dict[str, str]:
+        """The columns that the study names for itself: our name = theirs."""
+        return {}
 
     @model_validator(mode="after")
     def _known_columns(self) -> Self:
@@ -93,26 +112,46 @@ class EnergySource(Source):
 
 
 POSITION = {"lon": "degrees", "lat": "degrees"}
-HARDWARE = {"ports": "number", "power_kw": "power"}
+DESIGN = {"ports": "number", "dc_ports": "number", "power_kw": "power", "operator": "label", "price": "number"}
+ATTRIBUTE = "attribute_"
 
 
 class Places(Source):
     power_unit: Literal["kW", "W"] | None = None
     """By default what the column's name says, else kW."""
+    attributes: list[str] = []
+    """Further columns for the demand estimate: numbers, categories or words. All must be known before building."""
+
+    @property
+    def further(self) -> dict[str, str]:
+        return {ATTRIBUTE + feature_name(column).strip("_"): column for column in self.attributes}
+
+    @model_validator(mode="after")
+    def _usable(self) -> Self:
+        if len(self.further) < len(self.attributes):
+            raise ValueError("two of the attributes have the same name")
+        for name, column in self.further.items():
+            if name.removeprefix(ATTRIBUTE) in (*MEASURED, "status", "uptime"):
+                raise ValueError(f"'{column}' cannot be an attribute, as it is known only after building")
+        return self
 
 
 class Stations(Places):
     required = {"station_id": "text", **POSITION}
     optional = {
         "name": "text",
-        **HARDWARE,
+        **DESIGN,
         "opened": "period",
+        "closed": "period",
+        "month": "month",
         "publish": "yes_no",
         "charger_id": "label",
-        "operator": "label",
         "updated": "time",
     }
     from_ocpi = {"in_service": "yes_no"}
+
+    merge_m: float | None = Field(default=None, ge=0, le=500)
+    """Rows are chargers, and those within this distance are one station. Their use is keyed by charger."""
 
 
 class Sessions(EnergySource):
@@ -167,8 +206,8 @@ class Meters(EnergySource):
     def _one_form(self) -> Self:
         if bool(self.path) == bool(self.energy_kwh or self.charging_hours):
             raise ValueError("give either path (long form), or energy_kwh or charging_hours (wide form)")
-        if self.where and not self.path:
-            raise ValueError("where chooses among rows, so it needs the long form")
+        if (self.where or self.joins) and not self.path:
+            raise ValueError("where and joins work on rows, so they need the long form")
         return self
 
 
@@ -178,20 +217,33 @@ class Totals(EnergySource):
         "energy_kwh": "energy",
         "charging_hours": "hours",
         "sessions": "number",
+        "uptime": "soc",
+        "month": "month",
+        "first_day": "period",
+        "last_day": "period",
         "charger_id": "label",
         "operator": "label",
     }
 
-    first_day: date
-    """The first day that the totals cover."""
-    last_day: date
-    """The last, which also dates the records."""
+    first_day: date | None = None
+    """The first day that the totals cover, where no column gives their period."""
+    last_day: date | None = None
+    """The last."""
 
     @model_validator(mode="after")
     def _ordered(self) -> Self:
-        if self.last_day < self.first_day:
+        if (self.first_day is None) != (self.last_day is None):
+            raise ValueError("give both first_day and last_day, or neither")
+        if self.first_day and {"month", "first_day", "last_day"} & self.columns.keys():
+            raise ValueError("the period is given both as a column and as first_day and last_day. Remove one")
+        if self.first_day and self.last_day and self.last_day < self.first_day:
             raise ValueError(f"last_day {self.last_day} is before first_day {self.first_day}")
         return self
+
+
+class Polls(Source):
+    required = {"station_id": "text", "time": "time", "ports_in_use": "number"}
+    optional = {"ports": "number", "port_id": "label", "operator": "label"}
 
 
 class Traces(Source):
@@ -209,7 +261,11 @@ class Pois(Source):
 
 class Candidates(Places):
     required = {"candidate_id": "text", **POSITION}
-    optional = {"name": "text", **HARDWARE, "cost": "number"}
+    optional = {"name": "text", **DESIGN, "cost": "number"}
+
+
+class Districts(Source):
+    required = {"name": "text", **POSITION}
 
 
 class Layer(Source):
@@ -226,11 +282,15 @@ class Layer(Source):
     prompts: bool = True
     """False keeps the layer for the demand estimate alone, out of the prompts and the model comparison."""
 
+    @property
+    def further(self) -> dict[str, str]:
+        return self.features
+
     @field_validator("features", mode="before")
     @classmethod
     def _named(cls, features: object) -> object:
         if isinstance(features, list):
-            return {re.sub(r"\W+", "_", str(column).strip().lower()): column for column in features}
+            return {feature_name(column): column for column in features}
         return features
 
     @field_validator("features")
@@ -253,7 +313,7 @@ class Grid(Section):
     cell_m: int = Field(default=500, ge=1, le=20_000)
     """The side of a cell in metres."""
     boundary: Paths | None = None
-    """Polygons of the area to rate; other shapes in the file are ignored. Five or more also serve as districts."""
+    """Polygons of the area to rate; other shapes in the file are ignored."""
     sheet: str | list[str] | None = None
     """The boundary's layer, where its file has several with polygons."""
     crs: str | int | None = None

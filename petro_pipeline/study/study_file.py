@@ -11,7 +11,7 @@ from pydantic import BaseModel, Field, PrivateAttr, ValidationError, model_valid
 from petro_pipeline.runtime.errors import PetroError, suggestion
 from petro_pipeline.study import settings, source_settings
 
-DEMAND_SOURCES = ("sessions", "meters", "totals")
+DEMAND_SOURCES = ("sessions", "meters", "polls", "totals")
 
 
 class Study(settings.Section):
@@ -30,11 +30,13 @@ class Study(settings.Section):
     stations: source_settings.Stations | None = None
     sessions: source_settings.Sessions | None = None
     meters: source_settings.Meters | None = None
+    polls: source_settings.Polls | None = None
     totals: source_settings.Totals | None = None
     traces: source_settings.Traces | None = None
     pois: source_settings.Pois | None = None
     layers: list[source_settings.Layer] = []
     candidates: source_settings.Candidates | None = None
+    districts: source_settings.Districts | None = None
     exclusions: source_settings.Files | None = None
     simulation: settings.Simulation | None = None
 
@@ -45,6 +47,9 @@ class Study(settings.Section):
     roberta: settings.Roberta = settings.Roberta()
     baselines: settings.Baselines = settings.Baselines()
     evaluation: settings.Evaluation = settings.Evaluation()
+    designs: list[settings.Design] = []
+    finance: settings.Finance | None = None
+    coverage: settings.Coverage | None = None
     portfolio: settings.Portfolio = settings.Portfolio()
     compute: settings.Compute = settings.Compute()
 
@@ -86,6 +91,15 @@ class Study(settings.Section):
         for name in names:
             if names.count(name) > 1:
                 raise ValueError(f"the feature '{name}' comes from two sources. Rename it in [[layers]]")
+        features = [name for layer in self.layers for name in layer.features]
+        if self.coverage and self.coverage.population not in features:
+            raise ValueError(f"[coverage] population '{self.coverage.population}' is not a feature of any [[layers]]")
+        if len({design.name.casefold() for design in self.designs}) < len(self.designs):
+            raise ValueError("two of the [[designs]] have the same name")
+        use = [source.columns for name in DEMAND_SOURCES if (source := getattr(self, name))]
+        measured = [each[name] for each in use for name in (*source_settings.MEASURED, "uptime") if name in each]
+        for column in (column for column in (self.stations.attributes if self.stations else ()) if column in measured):
+            raise ValueError(f"'{column}' measures a station's use, so it cannot be one of its attributes")
         if self.simulation and any(getattr(self, name) for name in ("stations", *DEMAND_SOURCES, "traces", "pois")):
             raise ValueError("[simulation] makes its own stations, sessions, traces and POIs. Remove one side")
         return self
@@ -107,12 +121,13 @@ def _explain(error: ValidationError) -> str:
     # A misspelt key also shows up as a missing one; the misspelling is the cause.
     problem = min(error.errors(), key=lambda each: each["type"] != "extra_forbidden")
     location = problem["loc"]
-    names = [key for key in location if isinstance(key, str)][:2]
-    where = f"[{names[0]}] {names[1]}" if len(names) == 2 else "".join(names)
+    names, model, sections = [key for key in location if isinstance(key, str)], Study, list[str]()
+    while len(names) > 1 and (field := model.model_fields.get(names[0])) and (inner := section_model(field.annotation)):
+        model, sections, names = inner, [*sections, names[0]], names[1:]
+    section = f"[{'.'.join(sections)}]" * bool(sections)
+    where = f"{section} {''.join(names[:1])}".strip()
     if problem["type"] == "extra_forbidden":
-        keys = (SECTIONS[names[0]] if len(names) == 2 else Study).model_fields
-        section = f" in [{names[0]}]" if len(names) == 2 else ""
-        return f"unknown key '{names[-1]}'{section}. {suggestion(names[-1], keys)}"
+        return f"unknown key '{names[0]}'{f' in {section}' * bool(section)}. {suggestion(names[0], model.model_fields)}"
     if problem["type"] == "missing":
         return f"{where} is missing."
     if problem["type"] == "value_error":

@@ -34,10 +34,16 @@ REGIONAL_FEATURES = (
     amount("poi_count", "Points of interest in the cell"),
     amount("low_battery_vehicles", "Distinct vehicles in the cell that day at or under 20% charge"),
 )
+SINCE = Column("since", "date", "When it opened, by its dates or else its first use; empty if unknown").optional
 LAYER_FEATURES = "One for each feature of the study's layers"
 
 TABLES = (
-    replace(STATIONS, name="open_stations", row="station that is open in the quarter, and so a competitor"),
+    replace(
+        STATIONS,
+        name="open_stations",
+        row="station that is open in the quarter, and so a competitor",
+        own_columns=(*STATIONS.own_columns, SINCE),
+    ),
     table(
         "cells",
         "grid cell",

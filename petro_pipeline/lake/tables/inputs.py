@@ -6,25 +6,33 @@ VEHICLE_ID = text("vehicle_id", "A keyed pseudonym of the vehicle's id")
 SOURCE = text("source", "The study file's section")
 NAME = text("name", "Its name in the user's file").optional
 PORTS = amount("ports", "Vehicles that it can charge at once")
-POWER = amount("power_kw", "Rated power of a port")
+POWER = amount("power_kw", "Rated power of its strongest port")
+DESIGN = (
+    PORTS,
+    amount("dc_ports", "How many of its ports are fast"),
+    POWER,
+    text("operator", "Its operator; in OCPI, the country and party").optional,
+    amount("price", "The price of a kWh"),
+)
+ATTRIBUTES = {"extra": "One for each of the study's attributes, named attribute_…", "extra_names": "^attribute_"}
 GEOMETRY = Column("geometry", "wkb", "The polygon, WGS-84")
 ROW_ENERGY = number("energy_kwh", "Energy as written in the file, in kWh").optional
 STATIONS = table(
     "stations",
-    "station",
+    "station, as it stood in the quarter",
     "station_id",
     STATION_ID,
     NAME,
     LON,
     LAT,
     CELL_ID,
-    PORTS,
-    POWER,
-    text("operator", "Its operator; in OCPI, the country and party").optional,
+    *DESIGN,
     Column("opened", "date", "The day it opened, or the first day of its year or month").optional,
-    Column("opened_by", "date", "The same, or the last day of that year or month").optional,
+    Column("opened_by", "date", "The same, or the last day of that year or month; else when the lists began").optional,
+    Column("closed", "date", "The day it closed").optional,
     Column("in_service", "boolean", "False where all of an OCPI Location's ports are planned or removed"),
     Column("publish", "boolean", "False keeps it out of every page and export"),
+    **ATTRIBUTES,
 )
 
 TABLES = (
@@ -62,15 +70,29 @@ TABLES = (
         personal=True,
     ),
     table(
+        "polls",
+        "poll of a station, or of one of its chargers or ports",
+        "station_id polled time",
+        STATION_ID,
+        text("polled", "The station, charger or port that was polled"),
+        Column("time", "instant", "When"),
+        DAY,
+        number("ports_in_use", "Ports that were in use", 0),
+        amount("ports", "Ports that the poll shows"),
+        personal=True,
+    ),
+    table(
         "totals",
-        "station's totals over a period",
-        "station_id",
+        "station and period",
+        "station_id first_day",
         STATION_ID,
         Column("first_day", "date", "The period's first day"),
         Column("last_day", "date", "Its last"),
         amount("energy_kwh", "Energy over the period"),
         amount("charging_hours", "Connected hours over the period"),
         amount("sessions", "Sessions over the period"),
+        number("uptime", "Share of the period in which it worked", 0, 1).optional,
+        Column("partial", "boolean", "One of its chargers' readings is missing, or was set aside"),
     ),
     table(
         "traces",
@@ -112,10 +134,11 @@ TABLES = (
         LON,
         LAT,
         CELL_ID,
-        PORTS,
-        POWER,
+        *DESIGN,
         amount("cost", "What it would cost to build"),
+        **ATTRIBUTES,
     ),
+    table("districts", "district", "district", text("district", "Its name"), GEOMETRY),
     table("boundary", "polygon of the study's boundary", "polygon", integer("polygon", "Its number"), GEOMETRY),
     table("exclusions", "zone where nothing may be built", "polygon", integer("polygon", "Its number"), GEOMETRY),
     table(

@@ -82,9 +82,11 @@ def _location(location: Record) -> Record:
     evses = location.get("evses") or []
     built = [evse for evse in evses if str(evse.get("status")).upper() not in NOT_BUILT]
     power = max((_power_kw(plug) for evse in built for plug in evse.get("connectors") or []), default=0)
+    currents = [{str(plug.get("power_type") or "")[:2] for plug in evse.get("connectors") or []} for evse in built]
     return {
         **_place(location, location),
         "ports": len(built) or None,
+        "dc_ports": sum("DC" in each for each in currents) if {"AC", "DC"} & set().union(*currents) else None,
         "power_kw": f"{power:.4f}" if power else None,
         "publish": location.get("publish"),
         "in_service": bool(built or not evses),

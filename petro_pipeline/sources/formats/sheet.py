@@ -1,8 +1,8 @@
 """What every format is read into: a header, and batches of rows that know their line."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from datetime import date
 from itertools import islice
 from typing import Any, NamedTuple
@@ -44,6 +44,8 @@ class Sheet:
     """OCPI or EV-ChART. Both give times in UTC, and ids that are unique only within an operator."""
     day_zero: date = date(1899, 12, 30)
     """The day from which a spreadsheet's day numbers count."""
+    lenders: Mapping[int, "Sheet"] = field(default_factory=dict)
+    """For the columns that a join has added, the sheet that they come from."""
 
     def __post_init__(self) -> None:
         if len(self.header) > MAX_COLUMNS:

@@ -17,6 +17,7 @@ from petro_pipeline.runtime.workers import Workers
 from petro_pipeline.sources.quality.findings import inspect
 from petro_pipeline.sources.quality.same_place import sources_apart
 from petro_pipeline.sources.reading.intake import LEDGER, SET_ASIDE, Intake, gathered
+from petro_pipeline.sources.reading.station_ids import listed_ids
 from petro_pipeline.study.study_file import DEMAND_SOURCES, SOURCES, Study
 
 
@@ -55,7 +56,7 @@ def check(study: Study, folder: Path) -> Checked:
             wanted = name != "stations" or study.stations
             rows = read(intake, *([stations] if name in DEMAND_SOURCES else [])) if wanted else None
             if write_rows(TABLES[name], rows, "all", path) and name == "stations":
-                stations = pd.read_parquet(path)
+                stations = listed_ids(path)
         except PetroError as error:
             checked.problems.append(str(error))
             write_rows(TABLES[name], None, "all", path)
@@ -64,9 +65,9 @@ def check(study: Study, folder: Path) -> Checked:
     if named and not checked.problems and not any(pq.read_metadata(checked.tables[name]).num_rows for name in named):
         checked.problems.append(f"[{named[0]}] has no row that can be used.")
     if stations is not None:
-        boundary, candidates = (pd.read_parquet(checked.tables[name]) for name in ("boundary", "candidates"))
+        places = (pd.read_parquet(checked.tables[name]) for name in ("boundary", "stations", "candidates"))
         try:
-            cells_of(Grid(study.grid.cell_m), study.grid.margin_m, boundary, stations, candidates)
+            cells_of(Grid(study.grid.cell_m), study.grid.margin_m, *places)
         except PetroError as error:
             checked.problems.append(str(error))
     checked.findings = inspect(checked.tables, study.timezone, folder, name_private=True)

@@ -8,7 +8,7 @@ WITH
 SELECT
     s.start OR t.sessions AS sessions,
     s.energy_kwh OR m.energy_kwh OR t.energy_kwh AS energy_kwh,
-    s.start OR m.charging_hours OR t.charging_hours AS charging_hours,
+    s.start OR m.charging_hours OR t.charging_hours OR EXISTS (FROM polls) AS charging_hours,
     s.energy_kwh OR m.energy_kwh AS peak_load_kw,
     s.start OR t.sessions AND t.charging_hours AS avg_charging_min,
     s.charging_fee AND s.energy_kwh OR m.charging_fee AS charging_fee,

@@ -81,7 +81,8 @@ def _features(database: duckdb.DuckDBPyConnection) -> Iterator[Finding]:
         yield (
             "warning",
             "features",
-            "There is no regional feature, so a run stops at the classes. Add [pois], [traces] or [[layers]].",
+            "There is no regional feature, so the estimate has only the stations to go on, and the paper's study is "
+            "left out. Add [pois], [traces] or [[layers]].",
         )
 
 
@@ -94,8 +95,9 @@ def _places(stations: pd.DataFrame, boundary: pd.DataFrame) -> Iterator[Finding]
         listed = _named(far, "{station_id} ({lon:.3f}, {lat:.3f})")
         yield "warning", "stations", f"Far from the rest, by over 25 km: {listed}."
     if len(boundary):
-        area = shapely.union_all(shapely.from_wkb(boundary["geometry"]))
-        if len(outside := stations[~shapely.intersects_xy(area, stations["lon"], stations["lat"])]):
+        polygons = shapely.STRtree(shapely.from_wkb(boundary["geometry"]))
+        inside = polygons.query(shapely.points(stations[["lon", "lat"]]), predicate="intersects")[0]
+        if len(outside := stations.drop(stations.index[inside])):
             yield (
                 "warning",
                 "stations",
@@ -139,15 +141,16 @@ def inspect(tables: dict[str, Path], timezone: str, scratch: Path, *, name_priva
     ]
     stations = pd.read_parquet(tables["stations"])
     stations["publish"] = stations["publish"].astype(bool) | name_private
-    for source in ("sessions", "meters"):
+    for source in ("sessions", "meters", "polls"):
         if (path := tables[source].with_name(ACTIVITY)).exists():
             found += _coverage(source, sorted(set(pd.read_parquet(path).query("rows > 0")["day"])))
     with connect(scratch, tables, timezone=timezone) as database:
         slots = "SELECT DISTINCT epoch_us(time) // 900000000 AS slot FROM traces"
         traced = f"SELECT DISTINCT to_timestamp(slot * 900)::DATE FROM ({slots})"
         found += _coverage("traces", [day for (day,) in database.sql(traced).fetchall()])
-        for first, last in database.sql("SELECT DISTINCT first_day, last_day FROM totals").fetchall():
-            found.append(("note", "days", f"[totals] covers {first} to {last}, as one record for each station."))
+        if periods := database.sql("SELECT DISTINCT first_day, last_day FROM totals ORDER BY ALL").fetchall():
+            covered = _some(f"{first} to {last}" for first, last in periods)
+            found.append(("note", "days", f"[totals] covers {covered}, as one record for each station and period."))
         found += _features(database)
         found += _places(stations, pd.read_parquet(tables["boundary"]))
         found += _use(database, stations["station_id"][~stations["publish"]])

@@ -17,9 +17,9 @@ HIGH_CODE = r"9{4,}(\.9+)?|9{5,}\d|32767|65535|2147483647|4294967295"
 DOUBTFUL_CODES = (-1, -8, -9, -88, -99)
 
 
-def sizes_in(rows: pd.DataFrame, name: str, per: float = 1) -> list[Size]:
+def sizes_in(rows: pd.DataFrame, name: str) -> list[Size]:
     positive = rows[rows[name].between(0, np.inf, "neither")]
-    return list((positive[name] / per).groupby(positive["file"]).agg(["median", "max"]).itertuples(name=None))
+    return list(positive[name].groupby(positive["file"]).agg(["median", "max"]).itertuples(name=None))
 
 
 def refuse_impossible_unit(

@@ -22,8 +22,9 @@ def _positions(path: Path, stations: pd.DataFrame) -> pd.DataFrame:
         if not file.metadata.num_rows:
             return pd.DataFrame({"lon": [], "lat": []})
         if "lon" not in file.schema_arrow.names:
-            area = shapely.union_all(shapely.from_wkb(file.read(["geometry"])["geometry"].to_pylist()))
-            lines = shapely.shortest_line(area, shapely.points(stations[["lon", "lat"]].iloc[:200]))
+            shapes = shapely.from_wkb(file.read(["geometry"])["geometry"].to_pylist())
+            points = shapely.points(stations[["lon", "lat"]].iloc[:200])
+            lines = shapely.shortest_line(shapes[shapely.STRtree(shapes).nearest(points)], points)
             return pd.DataFrame(shapely.get_coordinates(lines)[::2], columns=["lon", "lat"])
         groups = np.unique(np.linspace(0, file.num_row_groups - 1, 4).astype(int)).tolist()
         table = file.read_row_groups(groups, ["lon", "lat"])

@@ -9,6 +9,8 @@ WITH daily AS (
     SELECT station_id, sum(energy_kwh), sum(charging_hours) FROM meters GROUP BY station_id, day
     UNION ALL
     SELECT station_id, energy_kwh / (last_day - first_day + 1), charging_hours / (last_day - first_day + 1) FROM totals
+    UNION ALL
+    SELECT station_id, NULL, 24 * avg(ports_in_use) FROM polls GROUP BY station_id, polled
 ),
 heaviest AS (
     SELECT station_id, count(*) AS days, round(max(kwh), 6) AS kwh_a_day, round(max(hours), 6) AS hours_a_day

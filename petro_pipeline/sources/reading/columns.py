@@ -6,7 +6,7 @@ from collections.abc import Collection, Mapping, Sequence
 
 from petro_pipeline.runtime.errors import PetroError
 from petro_pipeline.sources.formats.names import SYNONYMS, plain, synonyms
-from petro_pipeline.study.source_settings import listed
+from petro_pipeline.study.source_settings import ATTRIBUTE, listed
 
 OPPOSITES = {"lon": "lat(?!f)|north|y$", "lat": "lon|lng|east|x$", "start": "end|stop", "end": "start|begin"}
 
@@ -61,6 +61,8 @@ def missing_column(
         found = f"It has: {', '.join(shown[:40]) or 'no named column'}."
         if near := _likeliest(name, absent, shown, ours):
             found += f" Did you mean '{near}'?"
-    key = "where" if name == "where" else "features" if name not in SYNONYMS and section == "layers" else "columns"
-    advice = "" if key == "where" else f' Name the right one with {key} = {{ {name} = "..." }}.'
+    key = "features" if name not in SYNONYMS and section == "layers" else "columns"
+    name = "attributes" if name.startswith(ATTRIBUTE) else name
+    is_a_key = name in ("where", "joins", "attributes")
+    advice = "" if is_a_key else f' Name the right one with {key} = {{ {name} = "..." }}.'
     return PetroError(f"{label} has no column '{absent}', which [{section}] needs for {name}. {found}{advice}")

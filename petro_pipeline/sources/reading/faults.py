@@ -3,6 +3,7 @@
 import numpy as np
 
 from petro_pipeline.sources.formats import naming
+from petro_pipeline.sources.reading.columns import position_of
 from petro_pipeline.sources.reading.reader import Reader
 from petro_pipeline.sources.values import numbers
 from petro_pipeline.study import files
@@ -11,18 +12,22 @@ from petro_pipeline.study.source_settings import MEASURES
 TIME = "a date and time from 2000 on, such as 2023-07-13 14:30"
 EXPECTED: dict[str, tuple[tuple[str, ...], str]] = {
     "malformed_row": ((), "one value for each column; a number with a comma in it needs quotation marks"),
-    "bad_time": (("start", "time"), TIME),
+    "bad_time": (("start", "time", "month", "first_day", "last_day"), TIME),
     "no_end": (("end", "duration"), f"{TIME}, or a duration"),
     "end_before_start": (("start", "end", "duration"), "an end after the start"),
     "over_a_week": (("start", "end", "duration"), "a session of at most seven days"),
     "unknown_station": (("station_id", "operator"), "a station that [stations] lists"),
     "missing_id": (("station_id", "candidate_id", "vehicle_id"), "an id"),
+    "missing_name": (("name",), "a name"),
+    "not_a_polygon": ((), "a polygon"),
     "missing_energy": (("energy_kwh",), "an energy, as other rows have"),
     "energy_not_a_number": (("energy_kwh",), "a number"),
     "negative_energy": (("energy_kwh",), "0 or more"),
     "impossible_energy": (("energy_kwh",), "what a charger can give in that time; see energy_unit and [limits]"),
     "stray_reading": (("energy_kwh",), "a reading between the one before and the one after"),
-    "bad_value": ((*MEASURES, "sessions"), "a number of 0 or more, and no code such as 9999"),
+    "overlapping_period": (("month", "first_day", "last_day"), "a period that no shorter one of its station lies in"),
+    "impossible_use": (("ports_in_use", "ports"), "at most twice the station's ports"),
+    "bad_value": ((*MEASURES, "sessions", "ports_in_use"), "a number of 0 or more, and no code such as 9999"),
     "bad_position": (("lon", "lat"), "a longitude and a latitude on the globe, and not 0, 0"),
     "conflicting_position": (("lon", "lat"), "one place for each id; if operators share ids, name the column operator"),
     "jump": ((), "a fix that could be driven to"),
@@ -39,7 +44,12 @@ def _values(reader: Reader, file: int, line: int, station_id: str | None, ours: 
         if "station_id" in ours:
             return f"a column '{station_id}'"
         wanted = [n for n in wanted if header[n].casefold() == str(station_id).casefold()]
-    last = max(n for n, name in enumerate(header) if name and name not in files.partitions_of(opened.path))
+    own = header[: min(opened.sheet.lenders, default=None)]
+    last = max(n for n, name in enumerate(own) if name and name not in files.partitions_of(opened.path))
+    if any(n >= len(own) for n in wanted):
+        # A joined value is usually lacking because its key found no row.
+        keys = (position_of(name, own, origin.label) for join in reader.source.joins[:1] for name in join.on)
+        wanted += [n for n in keys if n is not None and reader.section not in ("sessions", "traces")]
     with naming(origin.label):
         for batch in opened.sheet.read([*wanted, last]) if wanted else ():
             for row in np.flatnonzero(batch.lines == line)[:1]:

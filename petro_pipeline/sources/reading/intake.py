@@ -19,7 +19,6 @@ from petro_pipeline.runtime.workers import Workers
 from petro_pipeline.sources.quality.notes import Note
 from petro_pipeline.sources.reading import faults
 from petro_pipeline.sources.reading.reader import Reader
-from petro_pipeline.study import files
 from petro_pipeline.study.quarters import Quarter
 from petro_pipeline.study.settings import Limits
 from petro_pipeline.study.source_settings import Source
@@ -44,8 +43,7 @@ class Intake:
     notes: list[Note] = field(default_factory=list)
 
     def reader(self, section: str, source: Source, more: dict[str, str] | None = None) -> Reader:
-        paths = files.to_read(self.study, section, source.path, self.quarter)
-        return Reader(section, source, self.study.timezone, paths, more)
+        return Reader.of(self.study, section, source, self.quarter, more)
 
     @property
     def bounds(self) -> dict[str, Any]:
@@ -91,7 +89,7 @@ class Intake:
         ledger = run_script(database, HERE / "ledger.sql", source=section, faults=[*faults.EXPECTED]).to_arrow_table()
         self.save(LEDGER, ledger)
         self.save(SET_ASIDE, run_script(database, HERE / "set_aside.sql", source=section).to_arrow_table())
-        self.note(*(note for reader in readers for note in reader.unread.notes()))
+        self.note(*(note for reader in readers for note in reader.notes()))
         if not len(ledger):
             self.note(Note("warning", "rows", f"[{section}] has no rows."))
         excess = _too_faulty(self.study.limits, section, ledger.to_pandas())

@@ -4,7 +4,7 @@ Columns that the study does not map never leave the reader, nor does a raw vehic
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cache, cached_property
 from pathlib import Path
 
@@ -14,21 +14,26 @@ import pyarrow.compute as pc
 
 from petro_pipeline.sources.formats import naming
 from petro_pipeline.sources.formats.sheet import Batch
+from petro_pipeline.sources.quality.notes import Note
 from petro_pipeline.sources.reading.columns import position_of
+from petro_pipeline.sources.reading.joins import Lookup
 from petro_pipeline.sources.reading.matching import Matcher
+from petro_pipeline.sources.reading.sheets import rows_wanted
 from petro_pipeline.sources.values import numbers, times
-from petro_pipeline.sources.values.conversion import REPEATABLE, Converter
+from petro_pipeline.sources.values.conversion import PERIODS, REPEATABLE, Converter
 from petro_pipeline.sources.values.opened import Opened, Origin
 from petro_pipeline.sources.values.positions import PositionReader
 from petro_pipeline.sources.values.unread import Unread
 from petro_pipeline.sources.values.zones import Zones
 from petro_pipeline.study import files
-from petro_pipeline.study.source_settings import Source, listed
+from petro_pipeline.study.quarters import Quarter
+from petro_pipeline.study.source_settings import Source
+from petro_pipeline.study.study_file import Study
 
 TYPES = {
-    **dict.fromkeys(("text", "label"), pa.string()),
+    **dict.fromkeys(("text", "label", "attribute"), pa.string()),
     "time": times.INSTANT,
-    "period": pa.date32(),
+    **dict.fromkeys(PERIODS, pa.date32()),
     "yes_no": pa.bool_(),
     "vehicle": pa.uint64(),
     "geometry": pa.binary(),
@@ -53,8 +58,9 @@ class Reader:
         timezone: str,
         paths: list[Path],
         more: dict[str, str] | None = None,
+        lookups: Sequence[Lookup] = (),
     ) -> None:
-        self.section, self.source, self.paths = section, source, paths
+        self.section, self.source, self.paths, self.lookups = section, source, paths, lookups
         self.kinds = source.required | source.optional | source.from_ocpi | (more or {})
         self.origins: list[Origin] = []
         self.present: set[str] = set()
@@ -64,14 +70,31 @@ class Reader:
         zones = Zones(section, source, timezone)
         self.converter = Converter(section, source, zones, self.kinds, cache(self._orders_in_all_files))
 
+    @classmethod
+    def of(
+        cls,
+        study: Study,
+        section: str,
+        source: Source,
+        quarter: Quarter | None,
+        more: dict[str, str] | None = None,
+        *,
+        across_quarters: bool = True,
+    ) -> "Reader":
+        paths = (files.to_read if across_quarters else files.find)(study, section, source.path, quarter)
+        return cls(section, source, study.timezone, paths, more, Lookup.all_of(study, section, source, quarter))
+
     @cached_property
     def schema(self) -> pa.Schema:
         fields = {name: TYPES.get(kind, pa.float64()) for name, kind in self.kinds.items()}
-        fields |= {f"{name}_by": pa.date32() for name, kind in self.kinds.items() if kind == "period"}
+        fields |= {f"{name}_by": pa.date32() for name, kind in self.kinds.items() if kind in PERIODS}
         fields |= {f"later_{REPEATABLE[self.section]}": times.INSTANT} if self.section in REPEATABLE else {}
         fields |= {"scoped": pa.bool_()} if "operator" in self.kinds else {}
         fields |= {"blank": pa.bool_()} if self.section == "sessions" else {}
         return pa.schema(fields | {"file": pa.int32(), "line": pa.int64(), "malformed": pa.bool_()})
+
+    def notes(self) -> list[Note]:
+        return [*self.unread.notes(), *(note for lookup in self.lookups for note in lookup.notes())]
 
     def file_labels(self) -> list[str]:
         # Trace files are often named after their vehicle, and so may be the folders of a partitioned data set.
@@ -81,7 +104,7 @@ class Reader:
         return files.labels(self.paths)
 
     def all_opened(self, only: Path | None = None) -> Iterator[Opened]:
-        matcher = Matcher(self.section, self.source, self.kinds)
+        matcher = Matcher(self.section, self.source, self.kinds, self.lookups)
         for path, label in zip(self.paths, self.file_labels(), strict=True):
             if only in (None, path):
                 yield from matcher.open(path, label)
@@ -116,12 +139,9 @@ class Reader:
         take = [n for positions in opened.columns.values() for n in positions]
         take += [position_of(name, opened.sheet.header, opened.label) or 0 for name in self.source.where]
         for batch in opened.sheet.read(take):
-            raw, chosen = iter(batch.columns), np.ones(len(batch.lines), bool)
+            raw = iter(batch.columns)
             given = {name: [next(raw) for _ in at] for name, at in opened.columns.items()}
-            for column, wanted in zip(raw, self.source.where.values(), strict=True):
-                values = pa.array([str(value).strip().lower().removesuffix(".0") for value in listed(wanted)], "string")
-                chosen &= np.asarray(pc.is_in(pc.utf8_lower(numbers.as_text(column)).fill_null(""), values))
-            if not (chosen := chosen | batch.malformed).all():
+            if not (chosen := rows_wanted(self.source, list(raw), len(batch.lines)) | batch.malformed).all():
                 left = {"energy_kwh": [part.filter(~chosen) for part in given.get("energy_kwh", ())]}
                 energy = (
                     self.converter.convert(opened, left)["energy_kwh"] if left["energy_kwh"] else pa.nulls(0, "double")

@@ -1,9 +1,13 @@
 """Which station an id means. An id is unique only within its operator, so one that clashes is written operator/id."""
 
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
+import pyarrow.parquet as pq
 
 from petro_pipeline.geo.distance import SAME_SITE_M, in_space
+from petro_pipeline.lake.side_files import CHARGERS
 from petro_pipeline.runtime.errors import PetroError
 from petro_pipeline.sources.formats.names import plain
 
@@ -45,6 +49,14 @@ def _matched(written: pd.Series, known: pd.Series) -> pd.Series:
     folded = pd.Series(known.to_numpy(), _folded(known))
     folded = folded[~folded.index.duplicated(keep=False)]
     return written.where(written.isin(known), _folded(written).map(folded)).astype("str")
+
+
+def listed_ids(stations: Path) -> pd.DataFrame:
+    """What use is keyed by: the stations, or else the chargers that were merged into them, each with its `site`."""
+    chargers = stations.with_name(CHARGERS)
+    with pq.ParquetFile(chargers if chargers.exists() else stations) as file:
+        rows = file.read().to_pandas(date_as_object=False)
+    return rows if "site" in rows else rows.assign(site=None)
 
 
 def stations_meant(section: str, rows: pd.DataFrame, stations: pd.DataFrame | None) -> pd.Series:

@@ -11,8 +11,8 @@ from petro_pipeline.runtime.errors import PetroError
 from petro_pipeline.sources.formats import naming
 from petro_pipeline.sources.formats.names import plain, synonyms
 from petro_pipeline.sources.formats.sheet import Batch
-from petro_pipeline.sources.reading.matching import sheets_of
 from petro_pipeline.sources.reading.reader import Reader
+from petro_pipeline.sources.reading.sheets import sheets_of
 from petro_pipeline.sources.values.numbers import as_text
 from petro_pipeline.sources.values.opened import Opened
 from petro_pipeline.study import files

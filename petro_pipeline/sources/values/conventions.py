@@ -4,7 +4,7 @@ Each question is asked only when an ambiguous value turns up, and is answered fr
 """
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 
 import pyarrow as pa
 
@@ -47,14 +47,15 @@ def unsettled_order(example: str, section: str, label: str) -> PetroError:
     )
 
 
-def settle_decimal(example: str, sheet: Sheet, tries: Iterable[Sequence[int]], section: str, label: str) -> str:
+def settle_decimal(example: str, sheet: Sheet, tries: Sequence[Sequence[int]], section: str, label: str) -> str:
     """`tries` are groups of columns to look in, the value's own first."""
+    lender = sheet.lenders.get(tries[0][0])
     for positions in tries:
-        for batch in sheet.read(positions):
+        for batch in sheet.read([n for n in positions if sheet.lenders.get(n) is lender] or tries[0]):
             if mark := numbers.decimal_mark_in(pa.concat_arrays([numbers.as_text(c) for c in batch.columns])):
                 return mark
     # Semicolons go with decimal commas, and then a point may mark thousands.
-    if (mark := example[-4]) == ("," if sheet.delimiter == ";" else "."):
+    if (mark := example[-4]) == ("," if (lender or sheet).delimiter == ";" else "."):
         return mark
     raise PetroError(
         f"In {label}, {example} could be a little over {example[:-4]} or {example.replace(mark, '')}. "

@@ -18,7 +18,8 @@ from petro_pipeline.sources.values.zones import Zones
 from petro_pipeline.study.source_settings import Source
 
 NUMERIC = ("number", "degrees", "soc", "hours", "minutes", *SCALES)
-TIMED = ("time", "period")
+PERIODS = ("period", "month")
+TIMED = ("time", *PERIODS)
 CODES = pa.array([-1.0, -999.0, -9999.0, 9999.0, 65535.0, 99999.0, 999999.0])
 ROUNDED_ID = r"^\d(\.\d+)?[eE]\+\d\d$"
 REPEATABLE = {"sessions": "end", "meters": "time"}
@@ -52,10 +53,14 @@ class Converter:
             given = given | positions.split_pairs(given["lon"][0], opened.heading("lon"), order, where)
         for name, parts in given.items():
             match self.kinds[name]:
-                case "time" | "period":
+                case "time" | "period" | "month":
                     typed |= self._times(opened, name, times.joined(parts))
                 case "text" | "label":
                     typed[name] = self._text(opened, name, parts)
+                case "attribute":
+                    figures = self._numbers(opened, name, parts[0])
+                    figures = numbers.as_text(pc.if_else(pc.is_finite(figures), figures, None))
+                    typed[name] = pc.coalesce(figures, self._text(opened, name, parts))
                 case "vehicle":
                     typed[name] = self.pseudonyms(self._text(opened, name, parts))
                 case "yes_no":
@@ -81,10 +86,11 @@ class Converter:
             day_zero=opened.sheet.day_zero,
         )
         try:
-            if self.kinds[name] == "period":
+            if self.kinds[name] in PERIODS:
                 days = read(column, zone, earliest=spans.FIRST_OPENING).cast(pa.timestamp("us", zone)).cast(pa.date32())
                 first, last = spans.as_periods(pc.if_else(days.is_null(), numbers.as_text(column), None))
-                return {name: pc.coalesce(days, first), f"{name}_by": pc.coalesce(days, last)}
+                ends = spans.months_of(days) if self.kinds[name] == "month" else (days, days)
+                return {name: pc.coalesce(ends[0], first), f"{name}_by": pc.coalesce(ends[1], last)}
             typed = {name: read(column, zone)}
         except times.YearFirst as doubt:
             raise conventions.unsettled_order(str(doubt), self.section, opened.label) from None
@@ -118,7 +124,7 @@ class Converter:
             return str(opened.settled[name])
 
         # Degrees and charge are never in the thousands, so their mark is a decimal one.
-        small = name == "soc" or (name in ("lon", "lat") and not self.source.crs)
+        small = self.kinds[name] == "soc" or (name in ("lon", "lat") and not self.source.crs)
         return numbers.as_numbers(column, (lambda example: example[-4]) if small else settle)
 
     def _quantity(self, opened: Opened, name: str, part: int, column: pa.Array) -> pa.Array:

@@ -40,11 +40,18 @@ def spelled_seconds(column: pa.Array, *, minutes_first: bool = False) -> np.ndar
 def _period(text: str | None) -> tuple[date, date] | tuple[None, None]:
     text = re.sub(r"^([a-zA-Z]{3,})[- ](\d\d)$", r"\1 20\2", text or "")
     text = re.sub(r"^(\d\d?)\.(\d{4})$", r"\2-\1", re.sub(r"^(Q[1-4])\W?(\d{4})$", r"\2\1", text))
+    text = re.sub(r"^(20\d\d)[M/.]?([01]\d)$", r"\1-\2", text)
     with suppress(ValueError, OverflowError):
         period = pd.Period(text.replace("年", "-").strip("-月"))
         if period is not pd.NaT and period.freqstr[0] in "YQM" and FIRST_OPENING.year <= period.year < 2100:
             return period.start_time.date(), period.end_time.date()
     return None, None
+
+
+def months_of(days: pa.Array) -> tuple[pa.Array, pa.Array]:
+    """The first and last day of each day's month."""
+    months = days.to_numpy(zero_copy_only=False).astype("datetime64[M]")
+    return pa.array(months.astype("datetime64[D]")), pa.array((months + 1).astype("datetime64[D]") - 1)
 
 
 def as_periods(column: pa.Array) -> tuple[pa.Array, pa.Array]:

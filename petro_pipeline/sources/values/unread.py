@@ -15,6 +15,9 @@ AMOUNT = (0, 1e12, "a number of 0 or more")
 # The upper limits leave out 999 and 9999, which stand for no data.
 LIMITS = {
     "ports": (1, 998, "a number from 1 to 998"),
+    "dc_ports": (0, 998, "a number from 0 to 998"),
+    "price": (0, 9998, "a price of 0 or more"),
+    "uptime": (0, 100, "a share of 0 to 100%"),
     "power_kw": (1e-9, 1e6, "a power above 0"),
     "cost": AMOUNT,
     "wait_min": (0, 998, "a wait of 0 to 998 minutes"),
@@ -23,7 +26,7 @@ LIMITS = {
     "sessions": AMOUNT,
 }
 FEES = dict.fromkeys(("charging_fee", "service_fee"), AMOUNT)
-DATES = ("opened", "updated")
+DATES = ("opened", "closed", "updated")
 
 
 @dataclass
