@@ -14,6 +14,7 @@ from petro_pipeline.report.study import write_study
 HEADING = ("name", "preset", "simulated", "seed", "labels", "petroberta", "evaluation")
 FOR_PLANNERS = (
     *("verdict", "site_scores", "candidate_scores", "portfolio", "holdout", "demand_parts", "backtest"),
+    *("design_scores", "calibration", "ramp"),
     *("stations", "open_stations", "station_days", "station_clusters", "station_moves", "class_drift"),
     *("cells", "boundary", "exclusions", "pois", "ledger", "findings"),
     *(f"model_{name}" for name in PLANNERS_MODELS),
@@ -25,10 +26,19 @@ FOR_RESEARCHERS = (
 
 
 @dg.asset(**declared("report", PLANNING))
-@unless_stored(*HEADING, "grid.cell_m", "portfolio", inputs=FOR_PLANNERS)
+@unless_stored(
+    *HEADING,
+    "grid.cell_m",
+    "portfolio",
+    "finance",
+    "coverage",
+    inputs=FOR_PLANNERS,
+    previous=("backtest",),
+    reach="all",
+)
 def report(work: Work, **inputs: Version) -> Rows:
     """The planner's page, with its map and its exports."""
-    return write_report(work.study, work.quarter, inputs, work.folder)
+    return write_report(work.study, work.quarter, inputs, work.earlier, work.folder)
 
 
 @dg.asset(**declared("study_report", RESEARCH))

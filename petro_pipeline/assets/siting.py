@@ -1,6 +1,7 @@
 """Where to build, and how far to trust it."""
 
 import dagster as dg
+import pandas as pd
 
 from petro_pipeline.assets.models import PETROBERTA
 from petro_pipeline.evaluation.cross_validation import setup_of
@@ -11,15 +12,23 @@ from petro_pipeline.orchestration.checks import declared
 from petro_pipeline.orchestration.reuse import Work, unless_stored
 from petro_pipeline.orchestration.session import EARLY, PLANNING
 from petro_pipeline.planning.portfolio import plan
-from petro_pipeline.siting.backtest import compare_openings
+from petro_pipeline.runtime.errors import Lacking
+from petro_pipeline.siting.backtest import compare_openings, opened_since
+from petro_pipeline.siting.calibration import calibrate
+from petro_pipeline.siting.designs import HARDWARE, on_offer, word_columns
+from petro_pipeline.siting.estimator import Estimator
 from petro_pipeline.siting.holdout import Evidence, hold_out
-from petro_pipeline.siting.rating import Learned, fit_on_all, rate
+from petro_pipeline.siting.ramp import aged, learn_ramp, young_stations
+from petro_pipeline.siting.rating import Rater
 from petro_pipeline.siting.sites import describe_sites, not_learned_from
-from petro_pipeline.siting.surroundings import Region
+from petro_pipeline.siting.station_reader import fit_on_all
+from petro_pipeline.siting.surroundings import Region, surroundings
 from petro_pipeline.siting.verdict import judge, weigh_parts
+from petro_pipeline.sources.reading.places import commonest
+from petro_pipeline.study.quarters import Quarter
 
 REGION = ("cells", "cell_days", "pois", "layers", "stations", "open_stations")
-RATING = (*REGION, "exclusions", "station_sites", "records", "holdout", "rating_model")
+LEARNED = ("ramp", *REGION, "station_sites", "station_records", "holdout", "rating_model")
 MAP_SETTINGS = ("grid.cell_m", "layers", "seed")
 
 
@@ -27,35 +36,55 @@ def _region(work: Work, inputs: dict[str, Version]) -> Region:
     return Region.read(work.study, {name: inputs[name].path for name in REGION}, work.scratch)
 
 
-def _rate(work: Work, places: Version, inputs: dict[str, Version]) -> Rows:
-    built, records, hidden = (inputs[name].frame() for name in ("station_sites", "records", "holdout"))
-    learned = Learned(built, records, hidden, inputs["holdout"].folder, inputs["rating_model"].folder, work.encoder)
-    sites, zones = places.table == "candidates", inputs["exclusions"].frame()
-    rated = places.frame() if sites else places.frame().query("publish")
-    return rate(_region(work, inputs), learned, rated, zones, work.workers, sites=sites)
+def _rater(work: Work, inputs: dict[str, Version], *, sites: bool) -> Rater:
+    built, records, hidden = (inputs[name].frame() for name in ("station_sites", "station_records", "holdout"))
+    folders = inputs["holdout"].folder, inputs["rating_model"].folder
+    estimator = Estimator(built, records, hidden, *folders, work.encoder, work.study.seed, work.workers)
+    return Rater(_region(work, inputs), estimator, inputs["ramp"].frame(), sites)
+
+
+def _rated_alike(rated: Version, then: dict[str, Version], sites: Version, work: Work) -> bool:
+    """Whether an earlier quarter's tables belong together, and have this one's grid, layers and encoder."""
+    together = all(rated.recipe["inputs"].get(then[name].slot) == then[name].content for name in LEARNED)
+    settled = all(rated.recipe["settings"].get(name) == sites.recipe["settings"][name] for name in MAP_SETTINGS)
+    return together and settled and rated.recipe["encoder"] == (work.encoder and work.encoder.revision)
+
+
+def _in_their_surroundings(rater: Rater, candidates: Version) -> pd.DataFrame:
+    return (places := candidates.frame()).join(surroundings(rater.region, places, sites=True))
 
 
 @dg.asset(**declared("station_sites", EARLY))
 @unless_stored(*MAP_SETTINGS, "evaluation.folds", inputs=REGION)
-def station_sites(work: Work, station_days: Version, records: Version, boundary: Version, **region: Version) -> Rows:
-    """The stations that the demand estimate learns from, with their real demand and surroundings."""
-    return describe_sites(_region(work, region), station_days.frame(), records.frame(), boundary.frame())
+def station_sites(work: Work, station_days: Version, districts: Version, boundary: Version, **region: Version) -> Rows:
+    """The stations that the demand estimate learns from, with their real demand, design and surroundings."""
+    return describe_sites(
+        _region(work, region), station_days.frame(), (districts if districts.rows else boundary).frame()
+    )
+
+
+@dg.asset(**declared("cell_surroundings", PLANNING))
+@unless_stored(*MAP_SETTINGS, inputs=REGION)
+def cell_surroundings(work: Work, **region: Version) -> Rows:
+    """What lies around each cell that is rated, in the same features as around the stations."""
+    cells = region["cells"].frame().query("publish")
+    return cells.join(surroundings(_region(work, region), cells, sites=False))
 
 
 @dg.asset(**declared("rating_model", PLANNING))
 @unless_stored("petroberta", "seed", **PETROBERTA)
-def rating_model(work: Work, records: Version) -> Rows:
-    """PETRoberta fitted on all records, which gives each rated place its class."""
-    setup = setup_of("petroberta", work.study, rows := records.frame(), work.encoder)
-    return fit_on_all(setup, rows, work.folder, work.checkpoints, work.workers)
+def rating_model(work: Work, station_records: Version, stations: Version) -> Rows:
+    """PETRoberta fitted on all records and told of each station, which gives each rated place its class."""
+    setup = setup_of("petroberta", work.study, rows := station_records.frame(), work.encoder)
+    return fit_on_all(setup, rows, stations.frame(), work.folder, work.checkpoints, work.workers)
 
 
 @dg.asset(**declared("holdout", PLANNING))
 @unless_stored("petroberta", "labels", "seed", **PETROBERTA)
-def holdout(work: Work, station_sites: Version, records: Version, station_days: Version) -> Rows:
+def holdout(work: Work, station_sites: Version, station_records: Version, station_days: Version) -> Rows:
     """Each station's demand as estimated while it was hidden: the evidence for the verdict and the ranges."""
-    evidence = Evidence.of(station_sites.frame(), records.frame(), station_days.frame())
-    setup = setup_of("petroberta", work.study, records.frame(), work.encoder)
+    evidence = Evidence.of(station_sites.frame(), station_records.frame(), station_days.frame())
+    setup = setup_of("petroberta", work.study, evidence.records, work.encoder)
     return hold_out(evidence, setup, work.study.labels, work.folder, work.checkpoints, work.workers)
 
 
@@ -66,43 +95,103 @@ def demand_parts(work: Work, holdout: Version) -> Rows:
     return weigh_parts(holdout.frame(), holdout.folder, work.study.seed)
 
 
+@dg.asset(**declared("calibration", PLANNING))
+@unless_stored()
+def calibration(work: Work, holdout: Version, station_sites: Version) -> Rows:
+    """Whether the ranges and the means hold for each kind of hidden station."""
+    return calibrate(holdout.frame().query("scheme == 'cells'").merge(station_sites.frame()[["station_id", *HARDWARE]]))
+
+
 @dg.asset(**declared("verdict", PLANNING))
-@unless_stored("seed", "simulated")
-def verdict(work: Work, holdout: Version, station_days: Version, open_stations: Version) -> Rows:
-    """How far to trust the ratings: useful, weak or none, and why."""
-    hidden, days = holdout.frame(), station_days.frame()
-    unused = not_learned_from(open_stations.frame(), days, hidden["station_id"])
-    return judge(hidden, demand_unit(days), work.study.seed, work.study.simulated, unused)
+@unless_stored("seed", "simulated", inputs=("holdout", "station_sites", "station_days", "open_stations", "candidates"))
+def verdict(work: Work, **inputs: Version) -> Rows:
+    """How far to trust the choice of place: useful, weak or none, and why."""
+    hidden, sites, days, stations, candidates = (
+        inputs[name].frame() for name in ("holdout", "station_sites", "station_days", "open_stations", "candidates")
+    )
+    unused = not_learned_from(stations, days, sites["station_id"])
+    told = candidates.reindex(columns=word_columns(sites)[1:]).notna().any(axis=None)
+    return judge(hidden, sites, demand_unit(days), work.study.seed, work.study.simulated, unused, with_words=told)
+
+
+@dg.asset(**declared("openings", PLANNING))
+@unless_stored()
+def openings(work: Work, station_days: Version, open_stations: Version, holdout: Version) -> Rows:
+    """What stations in their first year sold, beside an established station of the same design and place."""
+    return young_stations(aged(station_days.frame(), open_stations.frame()), holdout.frame())
+
+
+@dg.asset(**declared("ramp", PLANNING))
+@unless_stored(previous=("openings",), reach="all")
+def ramp(work: Work, openings: Version, holdout: Version) -> Rows:
+    """How a new station grows into its demand, from this and every earlier quarter's openings."""
+    return learn_ramp(
+        pd.concat((each.frame() for each in (*work.earlier, openings)), ignore_index=True), holdout.frame()
+    )
 
 
 # A rating is never without its verdict, or the prompts that it was made from.
 @dg.asset(**declared("site_scores", PLANNING), deps=["verdict", "prompts"])
-@unless_stored(*MAP_SETTINGS, inputs=RATING, **PETROBERTA)
-def site_scores(work: Work, **inputs: Version) -> Rows:
-    """What a station would sell in each cell, with its range and reasons."""
-    return _rate(work, inputs["cells"], inputs)
+@unless_stored(*MAP_SETTINGS, inputs=LEARNED, **PETROBERTA)
+def site_scores(work: Work, cell_surroundings: Version, exclusions: Version, **learned: Version) -> Rows:
+    """What the typical station would sell in each cell, with its range and reasons."""
+    return _rater(work, learned, sites=False).rate(cell_surroundings.frame(), exclusions.frame())
 
 
 @dg.asset(**declared("candidate_scores", PLANNING), deps=["verdict"])
-@unless_stored(*MAP_SETTINGS, inputs=RATING, **PETROBERTA)
-def candidate_scores(work: Work, candidates: Version, **inputs: Version) -> Rows:
+@unless_stored(*MAP_SETTINGS, inputs=LEARNED, **PETROBERTA)
+def candidate_scores(work: Work, candidates: Version, exclusions: Version, **learned: Version) -> Rows:
     """What a station would sell at each of the user's candidates, with its range and reasons."""
-    return _rate(work, candidates, inputs) if candidates.rows else None
+    if not candidates.rows:
+        return None
+    rater = _rater(work, learned, sites=True)
+    return rater.rate(_in_their_surroundings(rater, candidates), exclusions.frame())
+
+
+@dg.asset(**declared("design_scores", PLANNING))
+@unless_stored(
+    *MAP_SETTINGS, "designs", inputs=(*LEARNED, "cell_surroundings", "site_scores", "candidate_scores"), **PETROBERTA
+)
+def design_scores(work: Work, candidates: Version, **inputs: Version) -> Rows:
+    """What each design would sell at each candidate, or in each cell where there are no candidates."""
+    rater = _rater(work, inputs, sites=bool(candidates.rows))
+    places = _in_their_surroundings(rater, candidates) if rater.sites else inputs["cell_surroundings"].frame()
+    rated = inputs["candidate_scores" if rater.sites else "site_scores"].frame()
+    return rater.rate_designs(places, rated, on_offer(work.study.designs, rater.estimator.sites))
 
 
 @dg.asset(**declared("portfolio", PLANNING))
-@unless_stored("portfolio", inputs=("site_scores", "candidate_scores", "candidates", "open_stations"))
+@unless_stored(
+    "portfolio", "designs", inputs=("site_scores", "candidate_scores", "design_scores", "candidates", "open_stations")
+)
 def portfolio(work: Work, verdict: Version, **inputs: Version) -> Rows:
     """The sites to build, in order, under the budget and the spacing."""
     tables = {name: version.frame() for name, version in inputs.items()}
-    return plan(verdict.frame()["skill"].item(), work.study.portfolio, **tables)
+    return plan(verdict.frame()["skill"].item(), work.study.portfolio, work.study.designs, **tables)
 
 
-@dg.asset(**declared("backtest", PLANNING), deps=["site_scores"])
-@unless_stored(previous=("site_scores", "station_days"), as_reported="site_scores")
-def backtest(work: Work, station_moves: Version, stations: Version, station_days: Version) -> Rows:
-    """How last quarter's ratings fared at the stations that have opened since."""
-    if not (rated := work.previous.get("site_scores")):
+@dg.asset(
+    **declared("backtest", PLANNING), deps=[*sorted({*LEARNED} - {"open_stations", "station_sites"}), "site_scores"]
+)
+@unless_stored(*MAP_SETTINGS, previous=(*LEARNED, "site_scores", "station_days"), reach="latest", **PETROBERTA)
+def backtest(
+    work: Work, open_stations: Version, station_days: Version, station_labels: Version, station_sites: Version
+) -> Rows:
+    """How the last ratings before them fared at the stations that have opened since, each at its design and age."""
+    if not (then := work.previous):
         return None
-    actual = mean_demand(station_days.frame(), demand_column(work.previous["station_days"].frame()))
-    return compare_openings(station_moves.frame(), stations.frame(), actual, rated.frame(), rated.id, work.quarter)
+    if not _rated_alike(rated := then["site_scores"], then, station_sites, work):
+        raise Lacking(
+            f"The ratings of {rated.quarter} are out of date, so they are not tested. Run that quarter again."
+        )
+    opened = opened_since(
+        open_stations.frame(), then["open_stations"].frame(), Quarter.parse(rated.quarter), work.quarter
+    )
+    actual = mean_demand(days := station_days.frame(), demand_column(then["station_days"].frame()))
+    opened = opened.assign(actual=opened["station_id"].map(actual)).query("actual > 0")
+    if opened.empty:
+        return None
+    rater, classes = _rater(work, then, sites=True), station_labels.frame().set_index("station_id")["class"]
+    tested = compare_openings(opened, aged(days, opened), rater.region, rater.estimator, rater.ramp)
+    tested = tested.merge(rated.frame()[["cell_id", "rank"]], how="left").assign(rated_version=rated.id)
+    return tested.assign(**{"class": tested["station_id"].map(commonest(classes, classes.index))})

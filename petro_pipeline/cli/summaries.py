@@ -55,7 +55,9 @@ def summarize_run(store: Store, quarter: str, asked: Collection[str], built: int
         return
     work = f"{built} built, {len(asked) - built} unchanged" if built else "nothing has changed, so nothing was built"
     show(f"\n{study['name']}, {quarter}{' (simulated data)' * study['simulated']}: {work}.", "bold")
-    if "model_scores" in tables:
+    for reason in sorted({version.lacks for version in tables.values() if version.lacks}):
+        show(f"\n{reason}", "yellow")
+    if "model_scores" in tables and tables["model_scores"].rows:
         _scores(tables["model_scores"].frame())
     if "verdict" in tables:
         verdict = tables["verdict"].frame().iloc[0]

@@ -10,6 +10,7 @@ import pandas as pd
 from petro_pipeline.evaluation.cross_validation import cross_validate
 from petro_pipeline.evaluation.metrics import model_scores
 from petro_pipeline.models.contract import Setup
+from petro_pipeline.prompts.station import station_facts
 from petro_pipeline.runtime.workers import Workers
 
 VARIANTS = {
@@ -50,16 +51,21 @@ def ablate(setup: Setup, own: pd.DataFrame, records: pd.DataFrame, checkpoints: 
     return scores.rename(columns={"model": "features"})
 
 
-def vary(setup: Setup, own: pd.DataFrame, records: pd.DataFrame, checkpoints: Path, workers: Workers) -> pd.DataFrame:
-    """The variants, and controls that can do nothing but recognise a station."""
+def vary(
+    setup: Setup, own: pd.DataFrame, records: pd.DataFrame, stations: pd.DataFrame, checkpoints: Path, workers: Workers
+) -> pd.DataFrame:
+    """The variants, those that also read the station, and controls that can do nothing but recognise it."""
     setups = {"petroberta": setup}
     setups |= {
         name: replace(setup, settings=setup.settings.model_copy(update=change)) for name, change in VARIANTS.items()
     }
+    facts = station_facts(records[["station_id"]].merge(stations, how="left")).set_axis(records.index)
+    if (reading := setup.with_station(facts)) != setup:
+        setups |= {"with_station": reading, "with_station_trees": replace(reading, name="trees", settings=None)}
     setups["random_number"] = control = replace(setup, features=("random_number",))
     setups["random_number_trees"] = replace(control, name="trees", settings=None)
     station = pd.factorize(records["station_id"], sort=True)[0]
-    records = records.assign(
+    records = records.join(facts).assign(
         random_number=np.random.default_rng(setup.seed).permutation(station.max() + 1)[station] + 1.0
     )
     scores = _scores_beside("variants", setups, "petroberta", own, records, checkpoints, workers)

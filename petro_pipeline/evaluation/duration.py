@@ -34,7 +34,7 @@ def expected_seconds(study: Study, steps: set[str], records: int, features: int)
     subsets = 2**features - 2 if features <= 4 else 2 * features
     petrobertas = {
         "ablation": 2 * folds * subsets,
-        "variants": 10 * folds,
+        "variants": 12 * folds,
         "holdout": folds * (folds + 1),
         "rating_model": 2,
     }

@@ -8,8 +8,10 @@ import numpy as np
 import pandas as pd
 from sklearn.model_selection import GroupKFold, KFold, StratifiedGroupKFold, StratifiedKFold
 
+from petro_pipeline.evaluation.cross_validation import features_of
+from petro_pipeline.features.base_features import NO_FEATURE
 from petro_pipeline.lake.database import connect, run_script
-from petro_pipeline.runtime.errors import PetroError
+from petro_pipeline.runtime.errors import Lacking
 from petro_pipeline.study.settings import Evaluation
 
 
@@ -29,19 +31,29 @@ def _folds(stratified: Any, plain: Any, rows: pd.DataFrame, groups: pd.Series | 
     return fold
 
 
-def with_folds(records: pd.DataFrame, settings: Evaluation, seed: int) -> pd.DataFrame:
-    if (cells := records["cell_id"].nunique()) < settings.folds:
-        raise PetroError(
-            f"Too few stations for {settings.folds} folds: {records['station_id'].nunique()} have both records and "
-            f"regional features, in {cells} cells, and each fold needs a cell of its own. Add stations, or "
-            "lower [evaluation] folds or [grid] cell_m."
-        )
-    random = np.random.default_rng(seed)
-    turn = pd.Series(random.random(len(records))).groupby(records["station_id"]).rank(method="first")
+def sampled(records: pd.DataFrame, settings: Evaluation, seed: int) -> pd.DataFrame:
+    """`compared` marks about so many records: some days of every station."""
+    turn = (
+        pd.Series(np.random.default_rng(seed).random(len(records))).groupby(records["station_id"]).rank(method="first")
+    )
     days = max(1, round(settings.records / records["station_id"].nunique()))
-    compared = (turn <= days) | (not 0 < settings.records < len(records))
+    return records.assign(compared=(turn <= days) | (not 0 < settings.records < len(records)))
+
+
+def with_folds(records: pd.DataFrame, settings: Evaluation, seed: int) -> pd.DataFrame:
+    """Those that have a regional feature."""
+    if not (features := features_of(records)):
+        raise Lacking(NO_FEATURE)
+    records = records.dropna(subset=features, how="all").reset_index(drop=True)
+    if (cells := records["cell_id"].nunique()) < settings.folds:
+        raise Lacking(
+            f"The paper's study has too few stations for {settings.folds} folds: {records['station_id'].nunique()} "
+            f"have both records and regional features, in {cells} cells, and each fold needs a cell of its own. Add "
+            "stations or a fuller layer, or lower [evaluation] folds or [grid] cell_m."
+        )
+    compared = (records := sampled(records, settings, seed))["compared"]
     options = {"n_splits": settings.folds, "shuffle": True, "random_state": seed}
-    records = records.assign(compared=compared, shuffled=np.nan)
+    records = records.assign(shuffled=np.nan)
     records.loc[compared, "shuffled"] = _folds(StratifiedKFold(**options), KFold(**options), records[compared], None)
     new_sites = _folds(StratifiedGroupKFold(**options), GroupKFold(**options), records, records["cell_id"])
     return records.assign(new_sites=new_sites)
@@ -50,5 +62,5 @@ def with_folds(records: pd.DataFrame, settings: Evaluation, seed: int) -> pd.Dat
 def join_records(tables: dict[str, Path], features: list[str], scratch: Path) -> pd.DataFrame:
     """`tables` are the files of stations, station_days, station_labels and cell_days."""
     with connect(scratch, tables, threads=1) as database:
-        joined = run_script(database, Path(__file__).with_name("records.sql"), features=features).to_arrow_table()
-    return joined.to_pandas().dropna(subset=features, how="all").reset_index(drop=True)
+        joined = run_script(database, Path(__file__).with_name("station_records.sql")).to_arrow_table()
+    return joined.to_pandas()[["station_id", "cell_id", "day", "lon", "lat", "class", *features]]

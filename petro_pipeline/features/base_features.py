@@ -3,16 +3,15 @@
 from pathlib import Path
 
 from petro_pipeline.lake.database import connect
-from petro_pipeline.runtime.errors import PetroError
+
+NO_FEATURE = (
+    "The paper's prompts and models need a regional feature, and the study supplies none for this quarter, so their "
+    "tables are empty. Add [pois], [traces] or [[layers]]."
+)
 
 
 def base_features(cell_days: Path, scratch: Path) -> list[str]:
-    """The regional features that this study supplies."""
+    """The regional features that this study supplies, if any."""
     with connect(scratch, {"cell_days": cell_days}) as database:
         known = database.sql("SELECT count(COLUMNS(* EXCLUDE (quarter, cell_id, day))) FROM cell_days").df()
-    if not (features := [str(name) for name in known.columns if known.at[0, name]]):
-        raise PetroError(
-            "The models need a regional feature, and the study supplies none for this quarter. "
-            "Add [pois], [traces] or [[layers]], or stop at `--until station_labels`."
-        )
-    return features
+    return [str(name) for name in known.columns if known.at[0, name]]

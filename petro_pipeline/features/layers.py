@@ -11,17 +11,25 @@ from petro_pipeline.geo.grid import Grid
 from petro_pipeline.study.source_settings import Layer
 
 
-def _from_polygons(polygons: pd.DataFrame, squares: np.ndarray, rule: str) -> pd.Series:
-    shapes = shapely.from_wkb(polygons["geometry"].to_numpy())
-    square, shape = shapely.STRtree(shapes).query(squares, predicate="intersects")
-    area = shapely.area(shapely.intersection(squares[square], shapes[shape]))
+def _overlaps(geometries: pd.Series, squares: np.ndarray) -> pd.DataFrame:
+    """Each square and shape that overlap, with the area and the shape's whole."""
+    shapes = shapely.from_wkb(geometries.to_numpy())
+    shapely.prepare(shapes)
+    shape, square = shapely.STRtree(squares).query(shapes, predicate="intersects")
+    whole = shapely.area(squares[square])
+    cut = ~shapely.contains_properly(shapes[shape], squares[square])
+    (area := whole.copy())[cut] = shapely.area(shapely.intersection(squares[square[cut]], shapes[shape[cut]]))
+    found = pd.DataFrame({"square": square, "shape": shape, "area": area, "of": shapely.area(shapes)[shape]})
     # Sharing an edge is not overlapping.
-    overlaps = area > 1e-9 * shapely.area(squares[square])
-    square, shape, area = square[overlaps], shape[overlaps], area[overlaps]
-    weighted = polygons["value"].to_numpy()[shape] * area
+    return found[area > 1e-9 * whole]
+
+
+def _from_polygons(overlaps: pd.DataFrame, values: pd.Series, rule: str) -> pd.Series:
+    """`values` are by shape."""
+    rows = overlaps.assign(weighted=overlaps["shape"].map(values) * overlaps["area"]).dropna(subset="weighted")
     if rule == "share":
-        return pd.Series(weighted / shapely.area(shapes)[shape]).groupby(square).sum()
-    return pd.Series(weighted).groupby(square).sum() / pd.Series(area).groupby(square).sum()
+        return (rows["weighted"] / rows["of"]).groupby(rows["square"]).sum()
+    return rows.groupby("square")["weighted"].sum() / rows.groupby("square")["area"].sum()
 
 
 def layer_values(
@@ -33,8 +41,12 @@ def layer_values(
     Both take the cell's sum of points that are counts, and what polygons give the cell.
     """
     values = {}
-    squares = grid.squares(*grid.locate(places["lon"], places["lat"]))
-    by_feature = dict(list(layers.groupby("feature")))
+    layers = layers[layers["feature"].isin([feature for layer in settings for feature in layer.features])]
+    # Layers often share their polygons, which are then cut into squares only once.
+    shape, shapes = pd.factorize(layers["geometry"])
+    by_feature = dict(list(layers.assign(shape=shape).groupby("feature")))
+    if len(shapes):
+        overlaps = _overlaps(pd.Series(shapes), grid.squares(*grid.locate(places["lon"], places["lat"])))
     for layer in settings:
         for feature in layer.features:
             items = by_feature.get(feature, layers.iloc[:0])
@@ -47,6 +59,7 @@ def layer_values(
                 by_cell = points["value"].groupby(grid.cell_ids(points["lon"], points["lat"])).agg(layer.points)
                 column[:] = places["cell_id"].map(by_cell).to_numpy(float)
             if len(polygons):
-                column = column.fillna(_from_polygons(polygons, squares, layer.polygons))
+                given = polygons.groupby("shape")["value"].agg("sum" if layer.polygons == "share" else "mean")
+                column = column.fillna(_from_polygons(overlaps, given, layer.polygons))
             values[feature] = column.to_numpy()
     return pd.DataFrame(values, places.index)

@@ -23,6 +23,13 @@ def in_space(places: Places) -> np.ndarray:
     return EARTH_RADIUS_M * np.column_stack([np.cos(lat) * np.cos(lon), np.cos(lat) * np.sin(lon), np.sin(lat)])
 
 
+def on_a_plane(places: Places, centre: np.ndarray) -> np.ndarray:
+    """[n, 2] metres east and north of a point in space."""
+    east = np.cross([0, 0, 1], centre)
+    axes = np.array([east, np.cross(centre, east)])
+    return in_space(places) @ (axes / np.linalg.norm(axes, axis=1, keepdims=True)).T
+
+
 def metres(places: Places, others: Places) -> np.ndarray:
     """From each place to the one in the same row of `others`."""
     return np.linalg.norm(in_space(places) - in_space(others), axis=1)

@@ -24,6 +24,13 @@ LANES = {"planning": ".lock", "research": ".research.lock"}
 """One run at a time works in each, so a report need not wait for the research models."""
 
 
+def _would_take(version: Version, other: Version) -> bool:
+    """For a table that is made from however many quarters of another the lake holds."""
+    table, after = version.recipe.get("follows", ("", ""))
+    is_earlier = other.table == table and after < other.quarter < version.quarter
+    return is_earlier or other.table in version.recipe.get("every_quarter_of", ())
+
+
 class Store:
     def __init__(self, folder: Path) -> None:
         self.folder = folder.absolute()
@@ -145,8 +152,8 @@ class Store:
                     inherits = needed in reasons and (needed.endswith(version.quarter) or version.is_users_own)
                     if "/" in needed and (now != content or inherits):
                         reasons.setdefault(name, f"{needed} {'is stale' if now == content else 'changed'}")
-                for other in currents.values() if version.recipe.get("every_quarter_of") else ():
-                    if other.table in version.recipe["every_quarter_of"] and other.slot not in version.recipe["inputs"]:
+                for other in currents.values() if version.recipe.keys() & {"every_quarter_of", "follows"} else ():
+                    if _would_take(version, other) and other.slot not in version.recipe["inputs"]:
                         reasons.setdefault(name, f"{other.slot} is new")
             if len(reasons) == before:
                 return reasons

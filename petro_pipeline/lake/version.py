@@ -94,6 +94,11 @@ class Version:
         return self.record["content"]
 
     @property
+    def lacks(self) -> str | None:
+        """Why it is empty, if the study could not supply it."""
+        return self.record.get("lacks")
+
+    @property
     def rows(self) -> int:
         return self.record["rows"]
 

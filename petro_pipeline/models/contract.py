@@ -1,7 +1,7 @@
 """What every model does, and how it is stored: as numbers and JSON, so loading one runs no code."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from importlib import import_module
 from importlib.metadata import version
 from pathlib import Path
@@ -13,6 +13,7 @@ import safetensors.numpy
 
 from petro_pipeline.models.encoder.files import EncoderFiles
 from petro_pipeline.models.registry import MODELS
+from petro_pipeline.prompts.station import telling
 from petro_pipeline.runtime import disk
 from petro_pipeline.study.study_file import Study
 
@@ -27,11 +28,18 @@ class Setup:
     seed: int
     settings: Any = None
     encoder: EncoderFiles | None = None
+    texts: tuple[str, ...] = ()
+    """Columns of words, which PETRoberta and the trees can read."""
 
     @classmethod
     def of(cls, name: str, study: Study, features: list[str], classes: int, encoder: EncoderFiles | None) -> "Setup":
         section = MODELS[name].section
         return cls(name, tuple(features), classes, study.seed, getattr(study, section) if section else None, encoder)
+
+    def with_station(self, facts: pd.DataFrame) -> "Setup":
+        """Also reading whichever of the stations' facts differ."""
+        numbers, texts = telling(facts)
+        return replace(self, features=(*self.features, *numbers), texts=texts)
 
     @property
     def fine_tunes(self) -> bool:
@@ -85,6 +93,7 @@ def save_model(model: Model, folder: Path) -> None:
     card = {
         "model": setup.name,
         "features": setup.features,
+        "texts": setup.texts,
         "classes": setup.classes,
         "seed": setup.seed,
         "settings": setup.settings.model_dump() if setup.settings else None,
@@ -103,6 +112,7 @@ def load_model(folder: Path, encoder: EncoderFiles | None = None) -> Model:
         raise ValueError(f"{folder} was trained with the encoder {card['encoder']}, and was given {found}")
     kind: Any = Study.model_fields[section].annotation if section else None
     settings = kind(**card["settings"]) if kind else None
-    model = Setup(card["model"], tuple(card["features"]), card["classes"], card["seed"], settings, encoder).build()
+    features, texts = tuple(card["features"]), tuple(card.get("texts", ()))
+    model = Setup(card["model"], features, card["classes"], card["seed"], settings, encoder, texts).build()
     model.restore(safetensors.numpy.load_file(folder / WEIGHTS), card["fitted"])
     return model

@@ -44,28 +44,21 @@ class Inputs:
         passed = (manifest["current"].get(version.slot), manifest["checked"].get(version.slot))
         return {} if passed == (version.id, recipe.rules) else check_table(recipe.table, version.path)
 
-    def _as_reported(self, name: str, quarter: str, stations: Version) -> Version | None:
-        """The newest version that was made before some of today's stations were known."""
-        known = set(stations.frame()["station_id"])
-        for version in reversed(self.store.versions()):
-            if version.slot == slot(name, quarter):
-                listed = version.record["input_versions"][slot("stations", quarter)]
-                with suppress(DamagedFile):
-                    then = self.verified(self.store.read(self.store.folder_of("stations", quarter, listed)))
-                    if known - set(then.frame()["station_id"]):
-                        return version
-        return None
+    def _earlier(self, recipe: Recipe, quarter: str) -> list[str]:
+        if recipe.reach == "before":
+            return [str(Quarter.parse(quarter).shifted(-1))]
+        current = self.store.manifest["current"]
+        held = [each for each in self.store.quarters() if each < quarter and slot(recipe.previous[0], each) in current]
+        return held if recipe.reach == "all" else held[-1:]
 
     def plan(self, recipe: Recipe, quarter: str, inputs: dict[str, Version]) -> tuple[dict[str, Any], Needs]:
         """The recipe filled in, whose digest is the version, and all that it needs."""
-        name, before = recipe.table.name, str(Quarter.parse(quarter).shifted(-1))
+        name, earlier = recipe.table.name, self._earlier(recipe, quarter)
         needs: Needs = {version.slot: version for version in inputs.values()}
         try:
-            needs |= {slot(each, before): self.store.current(each, before) for each in recipe.previous}
+            needs |= {slot(each, at): self.store.current(each, at) for at in earlier for each in recipe.previous}
             # Inputs count by content, so a table that comes out the same stops the change from spreading.
             contents = {each: version and version.content for each, version in needs.items()}
-            if recipe.as_reported and (then := self._as_reported(recipe.as_reported, before, inputs["stations"])):
-                needs[then.slot], contents["as_reported"] = then, then.content
             for version in filter(None, needs.values()):
                 self.verified(version)
         except DamagedFile as error:
@@ -83,6 +76,8 @@ class Inputs:
             "inputs": contents,
             "encoder": encoder and encoder.revision,
         }
+        if recipe.reach != "before":
+            filled["follows"] = [recipe.previous[0], "".join(earlier) if recipe.reach == "latest" else ""]
         return filled | self.store.manifest["rebuilt"].get(version_id(filled), {}), needs
 
     def stored(self, filled: dict[str, Any]) -> Version | None:

@@ -120,9 +120,9 @@ def run_study(
     run(last, goals)
     for each in earlier:
         run(each, goals & project.in_lane(RESEARCH))
-    later = str(Quarter.parse(last).shifted(1))
-    if not outcomes[last].failures and (lagging := project.only_lags(Store(store.folder), later)):
-        materialize(project, instance, later, outcomes.setdefault(later, Outcome(lagging)), lagging)
+    for later in (each for each in project.quarters if each > last and not outcomes[last].failures):
+        if lagging := project.only_lags(Store(store.folder), later):
+            materialize(project, instance, later, outcomes.setdefault(later, Outcome(lagging)), lagging)
     if unreadable:
         outcomes[last].failures = [str(unreadable)]
     return outcomes

@@ -30,7 +30,7 @@ def describe(session: Session, version: Version, inputs: dict[str, Version]) -> 
     wants_stations = "station_id" in (schema := pq.read_schema(version.path)).names and "publish" not in schema.names
     tables = inputs | session.inputs.at_hand(version.quarter, *["stations"] * wants_stations)
     metadata = {
-        "preview": dg.MetadataValue.md(previews.rows(table, version, tables)),
+        "preview": dg.MetadataValue.md(version.lacks or previews.rows(table, version, tables)),
         "dagster/row_count": version.rows,
         "dagster/column_schema": column_schema(table, schema),
         "version": version.id,
@@ -38,6 +38,7 @@ def describe(session: Session, version: Version, inputs: dict[str, Version]) -> 
     }
     if table.name in PAGES:
         metadata["page"] = dg.MetadataValue.path(store.folder / "reports" / version.quarter / PAGES[table.name])
-    for name, image in previews.pictures(version, tables, session.inputs.ingredients.study.simulated).items():
+    pictures = {} if version.lacks else previews.pictures(version, tables, session.inputs.ingredients.study.simulated)
+    for name, image in pictures.items():
         metadata[name] = dg.MetadataValue.md(f"![{name}](data:image/png;base64,{base64.b64encode(image).decode()})")
     return metadata

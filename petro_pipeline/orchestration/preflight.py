@@ -29,9 +29,9 @@ def _refuse_long_prompts(records: pd.DataFrame, encoder: EncoderFiles) -> None:
 
 def preflight(study: Study, steps: Collection[str], early: dict[str, Version], encoder: EncoderFiles | None) -> None:
     if "portfolio" in steps and "candidates" in early:
-        require_costs(study.portfolio, early["candidates"].frame())
+        require_costs(study.portfolio, study.designs, early["candidates"].frame())
     whole = READ_WHOLE_PROMPTS | (READ_AS_THE_STUDY_SAYS if study.petroberta.text == "whole" else set())
-    if encoder and "records" in early and whole.intersection(steps):
+    if encoder and "records" in early and early["records"].rows and whole.intersection(steps):
         _refuse_long_prompts(early["records"].frame(), encoder)
 
 

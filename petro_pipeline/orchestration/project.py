@@ -96,10 +96,17 @@ class Project:
         later = {key: {str(Quarter.parse(key).shifted(-n)) for n in by} & {*self.quarters} for key in self.quarters}
         return dg.StaticPartitionMapping({key: sorted(keys) for key, keys in later.items() if keys})
 
+    def _back(self, name: str) -> range:
+        """By how many quarters an asset may look back."""
+        first, last = Quarter.parse(self.quarters[0]), Quarter.parse(self.quarters[-1])
+        return range(-1, -2 if RECIPES[name].reach == "before" else -4 * (last.year - first.year + 1), -1)
+
     def _for_the_study(self, asset: dg.AssetsDefinition) -> dg.AssetsDefinition:
         def bound(spec: dg.AssetSpec) -> dg.AssetSpec:
             recipe = RECIPES[name := spec.key.to_user_string()]
-            mappings = {each: self.shifted(-1, *[0] * (each in recipe.inputs)) for each in recipe.previous}
+            mappings = {
+                each: self.shifted(*self._back(name), *[0] * (each in recipe.inputs)) for each in recipe.previous
+            }
             deps = [dg.AssetDep(each, partition_mapping=mappings.get(each)) for each in sorted(self.parents[name])]
             return spec.replace_attributes(
                 deps=deps, partitions_def=self.partitions, code_version=self.code_versions.get(name)
@@ -137,7 +144,7 @@ class Project:
         return {name for name, spec in self.specs.items() if lane_of(spec.tags[PHASE]) == lane}
 
     def only_lags(self, store: Store, quarter: str) -> set[str]:
-        """A quarter's stale tables, if they are all so through the quarter before alone."""
+        """A quarter's stale tables, if they are all so through earlier quarters alone."""
         stale = {name.partition("/")[0] for name in store.stale() if name.endswith(quarter)} & self.specs.keys()
         comparing = self.following(name for name, recipe in RECIPES.items() if recipe.previous)
         own = any(name.endswith(quarter) for name in store.manifest["outdated"])
@@ -152,10 +159,11 @@ class Project:
             current = store.manifest["current"].get(slot(name, quarter))
             if not (current and (last := record(name, quarter)) and last.asset_materialization):
                 return False
-            tags, before = last.asset_materialization.tags or {}, str(Quarter.parse(quarter).shifted(-1))
+            tags = last.asset_materialization.tags or {}
+            earlier = {str(Quarter.parse(quarter).shifted(n)) for n in self._back(name)} & {*self.quarters}
             versions = tags.get("dagster/data_version"), tags.get("dagster/code_version")
             parents = [record(each, quarter) for each in self.parents[name]]
-            parents += [record(each, before) for each in RECIPES[name].previous]
+            parents += [record(each, at) for each in RECIPES[name].previous for at in earlier]
             # A later attempt that failed leaves the partition red.
             tried = instance.get_latest_planned_materialization_info(dg.AssetKey(name), quarter)
             is_later = all(event.storage_id < last.storage_id for event in (tried, *parents) if event)

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal
 
 from petro_pipeline.lake.checks import rules_of
 from petro_pipeline.lake.fingerprints import Fingerprint, fingerprint
@@ -18,9 +18,11 @@ class Recipe:
     settings: tuple[str, ...]
     inputs: tuple[str, ...]
     previous: tuple[str, ...] = ()
-    """Tables of the quarter before."""
-    as_reported: str | None = None
-    """One of `previous` that is wanted as it stood before this quarter's new stations were known."""
+    """Tables of earlier quarters."""
+    reach: Literal["before", "latest", "all"] = "before"
+    """Which: the one before, or the latest or all of those that have the first of these tables."""
+    needs_all: bool = False
+    """Whether it lacks whatever one of its inputs lacks."""
     modules: tuple[str, ...] = ()
     """Code that it loads by name."""
     encoder: bool = False
@@ -29,7 +31,9 @@ class Recipe:
     def fingerprint(self) -> Fingerprint:
         code, libraries = fingerprint(self.build, "petro_pipeline.lake.writing", *self.modules)
         shape = [self.table.key, self.table.extra_names, [(each.name, each.type) for each in self.table.columns]]
-        return Fingerprint(disk.digest([code, shape, self.settings, self.inputs, self.previous])[:16], libraries)
+        return Fingerprint(
+            disk.digest([code, shape, self.settings, self.inputs, self.previous, self.reach])[:16], libraries
+        )
 
     @cached_property
     def rules(self) -> str:

@@ -27,8 +27,6 @@ def _reach(study: Study, checked: Checked) -> tuple[list[str], str | None]:
         return [], "[stations]"
     if not (study.simulation or any(getattr(study, name) for name in DEMAND_SOURCES)):
         return [], "[sessions], [meters], [polls] or [totals]"
-    if not (study.simulation or study.pois or study.traces or any(layer.prompts for layer in study.layers)):
-        return ["station_days"], "[pois], [traces] or [[layers]]"
     if not study.simulation and 0 < pq.read_metadata(checked.tables["stations"]).num_rows < FEWEST_FOLDS:
         return ["cell_days"], f"stations in {study.evaluation.folds} cells, one for each fold"
     return ["report", "study_report"], None
@@ -64,6 +62,6 @@ def rehearse(assets: Sequence[dg.AssetsDefinition], study: Study, checked: Check
         checked.problems = refusals
     if checked.lacks and not checked.problems:
         try:
-            require_costs(study.portfolio, pq.read_table(checked.tables["candidates"]).to_pandas())
+            require_costs(study.portfolio, study.designs, pq.read_table(checked.tables["candidates"]).to_pandas())
         except PetroError as error:
             checked.problems.append(str(error))

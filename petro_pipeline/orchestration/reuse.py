@@ -24,6 +24,7 @@ from petro_pipeline.orchestration.recipes import RECIPES, Recipe
 from petro_pipeline.orchestration.session import Session
 from petro_pipeline.orchestration.step_log import failing_plainly, logging_to
 from petro_pipeline.runtime import disk, progress
+from petro_pipeline.runtime.errors import Lacking
 from petro_pipeline.runtime.workers import Workers
 from petro_pipeline.simulation import files as simulated
 from petro_pipeline.sources.values.pseudonyms import PSEUDONYMIZED
@@ -46,7 +47,9 @@ class Work:
     workers: Workers
     encoder: EncoderFiles | None
     previous: dict[str, Version]
-    """The quarter before's tables: all that the asset declares, or none."""
+    """An earlier quarter's tables: all that the asset declares, or none."""
+    earlier: list[Version]
+    """Those of every earlier quarter, oldest first, for an asset whose reach is all of them."""
 
 
 def _build(
@@ -59,7 +62,8 @@ def _build(
     folder.mkdir(parents=True)
     scratch.mkdir()
     study = simulated.with_files(ingredients.study, quarter) if name in SOURCES else ingredients.study
-    previous = {each.table: each for each in needs.values() if each and each.quarter != session.quarter}
+    earlier = [each for each in needs.values() if each and each.quarter != session.quarter]
+    previous = {each.table: each for each in earlier}
     work = Work(
         study=only(study, recipe.settings),
         quarter=quarter,
@@ -69,16 +73,22 @@ def _build(
         workers=session.workers,
         encoder=ingredients.encoder if recipe.encoder else None,
         previous=previous if len(previous) == len(recipe.previous) else {},
+        earlier=earlier,
     )
+    lacks = next((each.lacks for each in inputs.values() if each.lacks and recipe.needs_all), None)
     try:
         with ingredients.watching(name, session.quarter):
-            rows = write_rows(recipe.table, recipe.build(work, **inputs), session.quarter, folder / DATA)
+            rows = write_rows(
+                recipe.table, None if lacks else recipe.build(work, **inputs), session.quarter, folder / DATA
+            )
+    except Lacking as reason:
+        rows, lacks = write_rows(recipe.table, None, session.quarter, folder / DATA), str(reason)
     finally:
         disk.remove(scratch)
     made_from = {each: version and version.id for each, version in needs.items()}
     seconds = round(time.perf_counter() - started, 2)
     return Version.seal(
-        folder, filled, rows=rows, input_versions=made_from, libraries=library_versions(), seconds=seconds
+        folder, filled, rows=rows, input_versions=made_from, libraries=library_versions(), seconds=seconds, lacks=lacks
     )
 
 
@@ -110,6 +120,8 @@ def _materialize(context: dg.AssetExecutionContext, recipe: Recipe, inputs: dict
             return
         version, rebuilt = _stored_or_built(session, recipe, inputs, context.run.run_id)
         context.log.info(f"{'Built' if rebuilt else 'Nothing has changed since'} version {version.id}.")
+        if version.lacks:
+            context.log.warning(version.lacks)
         problems = session.inputs.problems(version)
         if sound := not any(problems.values()):
             metadata = describe(session, version, inputs) | {"rebuilt": rebuilt}

@@ -3,18 +3,26 @@
 from typing import TYPE_CHECKING
 
 from petro_pipeline.runtime.errors import PetroError
-from petro_pipeline.study.settings import Portfolio
+from petro_pipeline.study.settings import Design, Portfolio
 
 if TYPE_CHECKING:
     import pandas as pd
 
 
-def require_costs(settings: Portfolio, candidates: "pd.DataFrame | None") -> None:
+def chooses_designs(settings: Portfolio, designs: list[Design]) -> bool:
+    """Only where each has a cost and there is a budget, as otherwise the largest would win for free."""
+    return bool(settings.budget and designs) and all(design.cost for design in designs)
+
+
+def require_costs(settings: Portfolio, designs: list[Design], candidates: "pd.DataFrame | None") -> None:
     if not settings.budget or settings.site_cost:
         return
     if candidates is None or candidates.empty:
+        if chooses_designs(settings, designs):
+            return
         raise PetroError("[portfolio] has a budget, but the sites have no cost. Set [portfolio] site_cost.")
-    if missing := int(candidates["cost"].isna().sum()):
+    own = candidates[candidates["ports"].notna()] if chooses_designs(settings, designs) else candidates
+    if missing := int(own["cost"].isna().sum()):
         raise PetroError(
             f"[portfolio] has a budget, but {missing:,} of the {len(candidates):,} candidates have no cost. "
             "Give each one, or set [portfolio] site_cost."

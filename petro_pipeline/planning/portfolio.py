@@ -14,8 +14,8 @@ from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 
 from petro_pipeline.geo.distance import in_space
-from petro_pipeline.planning.costs import require_costs
-from petro_pipeline.study.settings import Portfolio
+from petro_pipeline.planning.costs import chooses_designs, require_costs
+from petro_pipeline.study.settings import Design, Portfolio
 
 DEFAULT_SITES = 10
 POOL = 40
@@ -77,7 +77,7 @@ def _solve(pool: pd.DataFrame, loss: np.ndarray, too_close: np.ndarray, settings
 
 def choose(rated: pd.DataFrame, stations: pd.DataFrame, settings: Portfolio) -> pd.DataFrame | None:
     """`rated` are scored cells or candidates. Those without evidence, or in an exclusion zone, are never chosen."""
-    require_costs(settings, rated if "cost" in rated else None)
+    require_costs(settings, [], rated if "cost" in rated else None)
     sites = rated[(rated["evidence"] == "ok") & ~rated["excluded"]]
     sites = sites.assign(cost=sites.get("cost", np.nan)).fillna({"cost": settings.site_cost or np.nan})
     if settings.budget:
@@ -121,7 +121,9 @@ def choose(rated: pd.DataFrame, stations: pd.DataFrame, settings: Portfolio) -> 
 def plan(
     skill: str,
     settings: Portfolio,
+    designs: list[Design],
     site_scores: pd.DataFrame,
+    design_scores: pd.DataFrame,
     candidate_scores: pd.DataFrame,
     candidates: pd.DataFrame,
     open_stations: pd.DataFrame,
@@ -129,5 +131,11 @@ def plan(
     """From the user's candidates if there are any, or else from all cells. With no skill there is no plan."""
     if skill == "none":
         return None
+    if chooses_designs(settings, designs):
+        # Each place offers the design that sells most for its cost there.
+        offers = design_scores.fillna({"cost": settings.site_cost or np.nan})
+        offers = offers[(offers["evidence"] == "ok") & (offers["cost"] <= settings.budget)]
+        best = offers.loc[(offers["demand"] / offers["cost"].clip(lower=1e-9)).groupby(offers["site"]).idxmax()]
+        return choose(best, open_stations, settings) if len(best) else None
     rated = candidate_scores.merge(candidates[["candidate_id", "cost"]]) if len(candidates) else site_scores
     return choose(rated, open_stations, settings)

@@ -6,10 +6,14 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from petro_pipeline.features.base_features import NO_FEATURE
 from petro_pipeline.prompts.writer import PromptWriter
+from petro_pipeline.runtime.errors import Lacking
 
 
 def prompt_rows(cell_days: Path, features: list[str]) -> Iterator[pa.Table]:
+    if not features:
+        raise Lacking(NO_FEATURE)
     with pq.ParquetFile(cell_days) as file:
         cuts = {f: PromptWriter.fit(file.read([f]).to_pandas(), [f]).cuts[f] for f in features}
         for batch in file.iter_batches(200_000, columns=["cell_id", "day", *features]):

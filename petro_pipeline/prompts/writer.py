@@ -6,6 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from petro_pipeline.prompts.station import STATION, station_clause
+
 QUARTILE_WORDS = ("low", "medium", "high", "highest")
 QUESTION = "Which class would a station built here fall in?"
 NAMES = {"poi_count": "POI count", "low_battery_vehicles": "Low battery count"}
@@ -27,18 +29,24 @@ class PromptWriter:
     cuts: Mapping[str, Sequence[float]]
     """Each feature's three quartiles, in the prompt's order."""
     words: bool = True
+    texts: Sequence[str] = ()
+    """Columns of the station's own words, whose clauses come last."""
 
     @classmethod
-    def fit(cls, rows: pd.DataFrame, features: Sequence[str], *, words: bool = True) -> "PromptWriter":
+    def fit(
+        cls, rows: pd.DataFrame, features: Sequence[str], texts: Sequence[str] = (), *, words: bool = True
+    ) -> "PromptWriter":
         cuts = {}
         for feature in features:
             values, position = np.unique(rows[feature].dropna().to_numpy(float), return_inverse=True)
             known = np.array([float(_shown(value)) for value in values.tolist()])[position]
             quartiles = np.quantile(known, [0.25, 0.5, 0.75]) if len(known) else np.zeros(3)
             cuts[feature] = quartiles.tolist()
-        return cls(cuts, words)
+        return cls(cuts, words, texts)
 
     def clause(self, feature: str, value: float) -> str:
+        if feature.startswith(STATION):
+            return station_clause(feature, "unknown" if np.isnan(value) else _shown(value))
         if np.isnan(value):
             return f"{feature_name(feature)} is unknown."
         # The word follows the value as it is written, so values that read the same get the same word.
@@ -52,6 +60,9 @@ class PromptWriter:
         for feature in self.cuts:
             values, position = np.unique(rows[feature].to_numpy(float), return_inverse=True)
             columns.append(np.array([self.clause(feature, value) for value in values.tolist()], object)[position])
+        for name in self.texts:
+            position, distinct = pd.factorize(rows[name].astype("str").fillna("unknown"))
+            columns.append(np.array([station_clause(name, text) for text in distinct], object)[position])
         return np.column_stack(columns)
 
     def prompts(self, rows: pd.DataFrame) -> np.ndarray:

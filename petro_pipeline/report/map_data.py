@@ -16,6 +16,7 @@ DETAILS = [
     "demand",
     "demand_low",
     "demand_high",
+    "first_year",
     "evidence",
     "excluded",
     "reasons",

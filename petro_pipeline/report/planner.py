@@ -16,6 +16,8 @@ from petro_pipeline.report.drawing import CLASS_COLOURS, Gallery
 from petro_pipeline.report.exports import write_csv, write_geojson
 from petro_pipeline.report.map_data import map_data
 from petro_pipeline.report.pages import files_in, leaflet, render, settings_used
+from petro_pipeline.siting.backtest import summarize
+from petro_pipeline.siting.designs import HARDWARE, OWN, in_words
 from petro_pipeline.study.quarters import Quarter
 from petro_pipeline.study.study_file import Study
 
@@ -34,23 +36,47 @@ def _export(tables: dict[str, pd.DataFrame], grid: Grid, simulated: bool, folder
         write_geojson(table, shapes, folder / f"{name}.geojson")
 
 
-def write_report(study: Study, quarter: Quarter, inputs: dict[str, Version], folder: Path) -> pd.DataFrame:
+def _by_design(scores: pd.DataFrame) -> pd.DataFrame:
+    """Each design at its best place, beside its middling one. One that is `unlike` everywhere has neither."""
+    offered = scores[scores["design"] != OWN]
+    sound = offered[(offered["evidence"] == "ok") & ~offered["excluded"]]
+    best = sound.sort_values("rank").drop_duplicates("design").drop(columns=HARDWARE)
+    designs = offered.groupby("design")[HARDWARE].first()
+    designs = designs.assign(middling=sound.groupby("design")["demand"].median()).reset_index()
+    return designs.assign(hardware=[in_words(row) for _, row in designs.iterrows()]).merge(best, "left", "design")
+
+
+def _not_yet_used(study: Study) -> list[str]:
+    keys = {
+        f'objective = "{study.portfolio.objective}"': study.portfolio.objective != "demand",
+        "min_per_district": study.portfolio.min_per_district,
+        "[finance]": study.finance,
+        "[coverage]": study.coverage,
+    }
+    return [name for name, is_set in keys.items() if is_set]
+
+
+def write_report(
+    study: Study, quarter: Quarter, inputs: dict[str, Version], backtests: list[Version], folder: Path
+) -> pd.DataFrame:
+    """`backtests` are those of the earlier quarters."""
     tables = {name: version.frame() for name, version in inputs.items()}
     grid, verdict, sites = Grid(study.grid.cell_m), tables["verdict"].iloc[0], tables["site_scores"]
     _export(tables, grid, study.simulated, folder)
     gallery = Gallery(folder, study.simulated)
     public = tables["stations"].query("publish")["station_id"]
-    moves, backtest = (tables[name][tables[name]["station_id"].isin(public)] for name in ("station_moves", "backtest"))
+    moves = tables["station_moves"][tables["station_moves"]["station_id"].isin(public)]
+    tested = pd.concat(each.frame().assign(quarter=each.quarter) for each in (*backtests, inputs["backtest"]))
+    tested = tested[tested["station_id"].isin(public)].reindex(columns=[*tables["backtest"], "quarter"])
     figures.hidden_stations(gallery, tables["holdout"], public, verdict["unit"])
-    scores = model_scores(
-        pd.concat(table for name, table in tables.items() if name.startswith("model_")), "trees", study.seed
-    )
+    predictions = pd.concat(table for name, table in tables.items() if name.startswith("model_"))
+    scores = model_scores(predictions, "trees", study.seed) if len(predictions) else None
     stations = tables["open_stations"].query("publish")
     stations = stations.assign(demand=stations["station_id"].map(mean_demand(tables["station_days"])))
     render(
         "report.html",
         folder / "report.html",
-        **{**tables, "verdict": verdict, "backtest": backtest},
+        **{**tables, "verdict": verdict, "backtest": tested},
         study=study,
         quarter=quarter,
         recommends=verdict["skill"] != "none",
@@ -60,7 +86,12 @@ def write_report(study: Study, quarter: Quarter, inputs: dict[str, Version], fol
         .iloc[:MOST_CANDIDATES],
         evidence=sites["evidence"].value_counts().to_dict(),
         scores=scores,
-        why_new_sites=sentences.why_new_sites(scores),
+        why_new_sites=inputs["model_trees"].lacks or sentences.why_new_sites(scores),
+        openings=summarize(tested),
+        untested=inputs["backtest"].lacks,
+        typical=in_words(sites[HARDWARE].median()),
+        designs=_by_design(tables["design_scores"]),
+        unused=_not_yet_used(study),
         left_out=left_out(records_of(tables["station_days"]), study.labels),
         moved=moves[moves["move"].isin(["changed", "boundary_moved", "closed"])].sort_values(["move", "station_id"]),
         figures=gallery.images,

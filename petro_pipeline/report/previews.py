@@ -17,14 +17,14 @@ from petro_pipeline.lake.version import Version
 from petro_pipeline.report import figures
 from petro_pipeline.report.drawing import Gallery
 
-MOST_COLUMNS, LONGEST_TEXT = 30, 800
+MOST_COLUMNS, LONGEST_TEXT = 40, 800
 _ESTIMATE = "demand, demand_low, demand_high"
 _SCORES = "protocol, accuracy, accuracy_low, accuracy_high, f1 FROM shown ORDER BY protocol, accuracy DESC LIMIT 30"
 _BEST = f"{_ESTIMATE}, class, reasons FROM shown WHERE evidence = 'ok' AND NOT excluded ORDER BY rank LIMIT 10"
 _ACCURACY = "protocol, avg((class = predicted)::INT) AS accuracy FROM everyone GROUP BY ALL ORDER BY 2, 3 DESC"
 ANSWERS = {
     **dict.fromkeys(
-        ("ledger", "findings", "cluster_diagnostics", "demand_parts", "portfolio", "report"),
+        ("ledger", "findings", "cluster_diagnostics", "demand_parts", "ramp", "portfolio", "report"),
         "* FROM shown LIMIT 40",
     ),
     "station_clusters": "class, description, stations, energy_kwh, charging_hours FROM shown",
@@ -41,6 +41,9 @@ ANSWERS = {
     "verdict": "skill, sentence, rank_correlation, coverage, stations FROM shown",
     "site_scores": f"rank, lat, lon, {_BEST}",
     "candidate_scores": f"rank, candidate_id, name, {_BEST}",
+    "design_scores": f"design, site, {_ESTIMATE}, first_year FROM shown WHERE evidence = 'ok' AND NOT excluded "
+    "QUALIFY row_number() OVER (PARTITION BY design ORDER BY demand DESC, site) <= 3 ORDER BY design, demand DESC",
+    "calibration": '* EXCLUDE ("order") FROM shown WHERE stations >= 5',
     "backtest": f"station_id, actual, {_ESTIMATE}, in_range FROM shown LIMIT 20",
 }
 """`shown` is what may be published. Only counts and shares are taken of `everyone`."""

@@ -115,6 +115,14 @@ def about_variants(variants: pd.DataFrame, scores: pd.DataFrame) -> list[str]:
         for p, where in WHERE.items()
     ]
     accuracy, majority = rows["accuracy"], scores.set_index(["model", "protocol"])["accuracy"]["majority"]
+    if "with_station" in accuracy:
+        said.append(
+            "Told the station's design and its own words as well, PETRoberta classes "
+            f"{accuracy['with_station', 'new_sites']:.1%} of new sites rightly, which is "
+            f"{_direction(rows.loc['with_station', 'new_sites'])} without them "
+            f"({_difference(rows.loc['with_station', 'new_sites'])}). Trees on the same evidence class "
+            f"{accuracy['with_station_trees', 'new_sites']:.1%}, and the largest class is {majority['new_sites']:.1%}."
+        )
     ours, forest = accuracy["random_number"], accuracy["random_number_trees"]
     said.append(
         f"Given nothing but a random number for each station, PETRoberta scores {ours['shuffled']:.1%} on shuffled "

@@ -48,6 +48,10 @@ def _draw(gallery: Gallery, tables: dict[str, pd.DataFrame], classes: Classes) -
 def write_study(
     study: Study, quarter: Quarter, inputs: dict[str, Version], encoder: EncoderFiles | None, folder: Path
 ) -> pd.DataFrame:
+    if lacks := inputs["records"].lacks:
+        facts = {"settings": {}, "encoder": encoder and encoder.revision, "versions": {"records": inputs["records"].id}}
+        render("no_study.html", folder / "study.html", study=study, quarter=quarter, lacks=lacks, **facts)
+        return files_in(folder)
     tables = {name: version.frame() for name, version in inputs.items()}
     classes, gallery = Classes.load(inputs["station_clusters"].folder), Gallery(folder, study.simulated)
     _draw(gallery, tables, classes)

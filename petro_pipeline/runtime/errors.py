@@ -11,6 +11,10 @@ class PetroError(Exception):
     """A problem that the user can fix. It says what was expected, what was found and what to do."""
 
 
+class Lacking(PetroError):
+    """A study has not what one of its tables needs. That table is empty and says why, and the run goes on."""
+
+
 @contextmanager
 def explaining_a_full_disk() -> Iterator[None]:
     try:

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy.spatial.distance import cdist
 
-from petro_pipeline.simulation.city import City, to_km
+from petro_pipeline.simulation.city import City, renown, to_km
 from petro_pipeline.simulation.driving import KWH_PER_KM, Trips, driving_seconds
 from petro_pipeline.study.quarters import Quarter
 
@@ -15,6 +15,7 @@ PRIVATE_APPEAL = 1.5
 """The pull of charging privately, on the scale of a station's appeal at no distance."""
 LONGEST_WAIT_S = 1500
 LONGEST_DETOUR_S = 900
+LONGEST_SESSION_S = 4500
 PARKED_S = 420
 CHARGING_EFFICIENCY = 0.9
 
@@ -30,7 +31,7 @@ def _choose(city: City, quarter: Quarter, stations: pd.DataFrame, where: np.ndar
     opens = np.array([(opened - quarter.first_day).days for opened in stations["opened"]])
     sites, appeal, draws, choices = to_km(stations), city.appeal(stations), random.random(len(where)), []
     for rows in np.array_split(np.arange(len(where)), len(where) // 20_000 + 1):
-        pulls = pull(where[rows], sites, appeal) * (opens <= day[rows, None])
+        pulls = pull(where[rows], sites, appeal) * renown(day[rows, None] - opens)
         running = np.column_stack([np.full(len(rows), PRIVATE_APPEAL), pulls]).cumsum(axis=1)
         choices.append((running < draws[rows, None] * running[:, -1:]).sum(axis=1) - 1)
     return np.concatenate(choices)
@@ -43,8 +44,10 @@ def charge(city: City, quarter: Quarter, trips: Trips, stations: pd.DataFrame) -
     station = _choose(city, quarter, stations, where, parked // 86400)
     km = np.abs(to_km(stations)[station] - where).sum(axis=1)
     travel = np.minimum(driving_seconds(km), LONGEST_DETOUR_S)
-    energy = trips.needed_kwh[trip, vehicle] + 2 * km * KWH_PER_KM
-    length = (energy / (stations["power_kw"].to_numpy()[station] * CHARGING_EFFICIENCY) * 3600).round()
+    power = stations["power_kw"].to_numpy()[station] * CHARGING_EFFICIENCY
+    # A slow port gives what it can in the time, and the rest is charged privately.
+    energy = np.minimum(trips.needed_kwh[trip, vehicle] + 2 * km * KWH_PER_KM, power * LONGEST_SESSION_S / 3600)
+    length = (energy / power * 3600).round()
     needs = pd.DataFrame(
         {
             "trip": trip,
@@ -54,7 +57,7 @@ def charge(city: City, quarter: Quarter, trips: Trips, stations: pd.DataFrame) -
             "travel": travel,
             "energy_kwh": energy,
         }
-    ).assign(arrives=parked + PARKED_S + travel, length=np.minimum(length, 4500))
+    ).assign(arrives=parked + PARKED_S + travel, length=length)
     needs = needs[needs["station"] >= 0].sort_values(["arrives", "vehicle"], ignore_index=True)
 
     free = [[(0.0, port) for port in range(ports)] for ports in stations["ports"]]

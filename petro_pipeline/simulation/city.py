@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from petro_pipeline.geo.grid import METRES_PER_DEGREE, Grid
+from petro_pipeline.sources.reading.hardware import FAST_KW
 from petro_pipeline.study.quarters import Quarter
 from petro_pipeline.study.settings import Simulation
 
@@ -25,6 +26,15 @@ CATEGORIES = {
     "hospital": 0.08,
 }
 TYPICAL_PORTS, TYPICAL_POWER_KW = 4, 60
+POWERS_KW = {11: 0.1, 22: 0.2, TYPICAL_POWER_KW: 0.45, 120: 0.25}
+SLOW_APPEAL = 0.5
+"""What is left of a station's appeal when it has no fast port."""
+FIRST_SHARE, KNOWN_AFTER_DAYS = 0.3, 270
+"""A new station has this share of its appeal, and gains the rest evenly as drivers come to know it."""
+
+
+def renown(days_open: np.ndarray) -> np.ndarray:
+    return np.interp(days_open, [0, KNOWN_AFTER_DAYS], [FIRST_SHARE, 1], left=0)
 
 
 def to_degrees(km: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -85,7 +95,7 @@ class City:
                     "lon": round(float(lon), 6),
                     "lat": round(float(lat), 6),
                     "ports": random.choice([2, TYPICAL_PORTS, 6], p=[0.25, 0.5, 0.25]),
-                    "power_kw": random.choice([40, TYPICAL_POWER_KW, 120], p=[0.25, 0.5, 0.25]),
+                    "power_kw": random.choice(list(POWERS_KW), p=list(POWERS_KW.values())),
                     "opened": opened + timedelta(days=int(random.integers(30))),
                     "price": round(random.uniform(0.7, 1.0), 2),
                     "service_price": round(random.uniform(0.3, 0.6), 2),
@@ -94,10 +104,11 @@ class City:
         return pd.DataFrame(rows)
 
     def appeal(self, sites: pd.DataFrame) -> np.ndarray:
-        """How much drivers like each site, distance aside: things to do there, its size, and luck."""
+        """How much drivers like each site, distance aside: things to do there, its hardware, and luck."""
         row, col = GRID.locate(sites["lon"], sites["lat"])
         counts = pd.Series(GRID.cell_ids(self.pois["lon"], self.pois["lat"])).value_counts()
         pois = counts.reindex(GRID.ids(row, col), fill_value=0).to_numpy()
         luck = [np.random.default_rng([self.settings.seed, 2, r, c]).normal() for r, c in zip(row, col, strict=True)]
         size = (sites["ports"] / TYPICAL_PORTS) ** 0.3 * (sites["power_kw"] / TYPICAL_POWER_KW) ** 0.15
+        size *= np.where(sites["power_kw"] < FAST_KW, SLOW_APPEAL, 1)
         return (2 + pois) ** 0.5 * size.to_numpy() * np.exp(LUCK_SPREAD * np.array(luck))

@@ -4,14 +4,14 @@ import numpy as np
 import pandas as pd
 
 from petro_pipeline.simulation.charging import PRIVATE_APPEAL, pull
-from petro_pipeline.simulation.city import TYPICAL_PORTS, TYPICAL_POWER_KW, City, to_km
+from petro_pipeline.simulation.city import TYPICAL_PORTS, TYPICAL_POWER_KW, City, renown, to_km
 from petro_pipeline.simulation.driving import drive
 from petro_pipeline.study.quarters import Quarter
 from petro_pipeline.study.settings import Simulation
 
 
 class Truth:
-    """Expected kWh a day at a station of typical size, before the few who turn away from a queue."""
+    """Expected kWh a day at an established station of typical size, before the few who turn away from a queue."""
 
     def __init__(self, settings: Simulation, quarter: Quarter) -> None:
         self.city = City.found(settings)
@@ -20,7 +20,8 @@ class Truth:
         self.places, place = np.unique(trips.destination[needed], axis=0, return_inverse=True)
         self.kwh = np.bincount(place, trips.needed_kwh[needed]) / len(quarter.days())
         stations = self.city.stations(quarter)
-        self.existing = pull(self.places, to_km(stations), self.city.appeal(stations)).sum(axis=1)
+        ages = np.array([(quarter.last_day - opened).days for opened in stations["opened"]])
+        self.existing = pull(self.places, to_km(stations), self.city.appeal(stations) * renown(ages)).sum(axis=1)
 
     def _appeal(self, sites: pd.DataFrame) -> np.ndarray:
         return self.city.appeal(sites.assign(ports=TYPICAL_PORTS, power_kw=TYPICAL_POWER_KW))

@@ -1,25 +1,47 @@
-"""What last quarter's stored ratings said about the stations that have opened since."""
+"""What an earlier quarter's estimate said of the stations that have opened since."""
 
+import numpy as np
 import pandas as pd
 
+from petro_pipeline.siting.designs import HARDWARE
+from petro_pipeline.siting.estimator import Estimator
+from petro_pipeline.siting.ramp import MONTHS, YEAR, at_age, time_at_each_age
+from petro_pipeline.siting.surroundings import Region, base_days, surroundings
 from petro_pipeline.study.quarters import Quarter
 
-RATING = ["cell_id", "rank", "class", "demand", "demand_low", "demand_high"]
+
+def opened_since(stations: pd.DataFrame, then: pd.DataFrame, rated: Quarter, quarter: Quarter) -> pd.DataFrame:
+    """Both are open stations. One that was merely silent or unplaced, and says that it is older, is not new."""
+    since, by = (stations[name].astype("datetime64[ms]") for name in ("since", "opened_by"))
+    older = (since < pd.Timestamp(rated.first_day)) | (by <= pd.Timestamp(rated.first_day))
+    dated = stations.assign(since=since.fillna(pd.Timestamp(quarter.first_day)))
+    return dated[~older & ~stations["station_id"].isin(then["station_id"])].reset_index(drop=True)
 
 
 def compare_openings(
-    moves: pd.DataFrame,
-    stations: pd.DataFrame,
-    actual: pd.Series,
-    ratings: pd.DataFrame,
-    version: str,
-    quarter: Quarter,
+    opened: pd.DataFrame, records: pd.DataFrame, region: Region, estimator: Estimator, ramp: pd.DataFrame
 ) -> pd.DataFrame:
-    """`actual` is in the ratings' unit. A station that was merely silent, and says that it is older, is not new."""
-    opened = moves.loc[moves["move"] == "opened", ["station_id", "class"]]
-    opened["actual"] = opened["station_id"].map(actual).astype(float)
-    older = pd.to_datetime(stations["opened"]) < pd.Timestamp(quarter.shifted(-1).first_day)
-    opened = opened.dropna(subset="actual").merge(stations.loc[~older, ["station_id", "cell_id"]], on="station_id")
-    tested = opened.merge(ratings[RATING].rename(columns={"class": "rated_class"}), on="cell_id", how="left")
-    in_range = tested["actual"].between(tested["demand_low"], tested["demand_high"]).astype("boolean")
-    return tested.assign(rated_version=version, in_range=in_range.mask(tested["demand"].isna()))
+    """`opened` have their `actual` demand, and `records` their ages. The rest is the earlier quarter's."""
+    places = opened.join(surroundings(region, opened, sites=True))
+    found = estimator.estimate(places, base_days(region, places, sites=True), sites=True)
+    times = time_at_each_age(records).loc[opened["station_id"]].to_numpy()
+    tested = opened[["station_id", "cell_id", "actual"]].join(at_age(found, ramp, times[:, MONTHS]))
+    return tested.join(found[HARDWARE]).assign(
+        months_open=times @ np.arange(YEAR + 1),
+        established=found["demand"],
+        rated_class=found["class"],
+        in_range=tested["actual"].between(tested["demand_low"], tested["demand_high"]),
+    )
+
+
+def summarize(backtests: pd.DataFrame) -> dict[str, float]:
+    """The typical ratio is the median of estimate over real demand."""
+    tested = backtests.dropna(subset=["demand", "in_range"])
+    ratios = tested.reindex(columns=["demand", "established"]).div(tested["actual"], axis=0).median()
+    return {
+        "stations": len(tested),
+        "ratio": ratios["demand"],
+        "established_ratio": ratios["established"],
+        "in_range": tested["in_range"].astype(float).mean(),
+        "below": (tested["actual"] < tested["demand_low"]).mean(),
+    }

@@ -21,7 +21,7 @@ FROM masked
 JOIN cells USING (cell_id)
 GROUP BY cell_id, lon, lat;
 
--- Every sixth day or so, which takes in each day of the week.
+-- Every sixth day or so, which takes in each day of the week. Without traces all days are alike.
 CREATE TEMP TABLE rated_days AS
 WITH days AS (
     SELECT day FROM cell_days GROUP BY day
@@ -29,6 +29,8 @@ WITH days AS (
 ),
 chosen AS (
     SELECT day FROM days
-    QUALIFY (row_number() OVER (ORDER BY day) - 1) % greatest(1, count(*) OVER () // $days) = 0
+    QUALIFY (row_number() OVER (ORDER BY day) - 1) % if(
+        $traced AND EXISTS (FROM cell_days WHERE traffic_volume IS NOT NULL), greatest(1, count(*) OVER () // $days), 1000
+    ) = 0
 )
 FROM masked SEMI JOIN chosen USING (day);

@@ -1,13 +1,17 @@
 """Why a site has its estimate, which stations resemble it, and whether any really does."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from sklearn.neighbors import NearestNeighbors
 
 from petro_pipeline.geo.distance import in_space, nearest
-from petro_pipeline.siting.map_models import MapParts, View
+from petro_pipeline.siting.designs import HARDWARE, completed, is_fast
+from petro_pipeline.siting.map_models import MapParts, wide_columns
+from petro_pipeline.siting.terms import View
+from petro_pipeline.study.source_settings import ATTRIBUTE
 
 MOST_GROUPS = 8
 REASONS = 3
@@ -16,31 +20,51 @@ SLIGHT = 0.01
 """An effect on the score below this is not worth a mention."""
 
 
-def reasons(parts: MapParts, view: View, estimates: np.ndarray, weights: np.ndarray) -> list[str]:
-    """What changes the estimate most when it is set to the stations' average. `estimates` is [places, parts]."""
+def _of_the_station(parts: MapParts, places: pd.DataFrame) -> dict[str, list[str]]:
+    """The facts of their own that some of the places give."""
+    groups = {"its hardware": HARDWARE, "its operator": ["operator"], "its price": ["price"]}
+    groups |= {f"its {name.removeprefix(ATTRIBUTE).replace('_', ' ')}": [name] for name in parts.texts[1:]}
+    return {said: names for said, names in groups.items() if places.reindex(columns=names).notna().any(axis=None)}
+
+
+def reasons(parts: MapParts, weights: np.ndarray, places: pd.DataFrame, rated: np.ndarray) -> np.ndarray:
+    """What changes the estimate most when it is set to the stations' average. `rated` is PETRoberta's score."""
+    view, effects, phrases = parts.view(places), [weights[0] * rated], []
+    estimates = parts.predict(view)
+
+    def weigh(changed: View, words: Any) -> None:
+        effects.append((estimates - parts.predict(changed)) @ weights[1:])
+        phrases.append(np.broadcast_to(np.asarray(words, object), len(places)))
+
+    phrases.append(np.full(len(places), "PETRoberta's rating", object))
     group = np.array([name.partition(":")[0] for name in parts.columns])
     importance = pd.Series(parts.trees.feature_importances_[: len(group)]).groupby(group).sum()
-    effects, phrases = (
-        [weights[0] * estimates[:, 0]],
-        [np.full(len(estimates), "PETRoberta's rating of the cell", object)],
-    )
     for name in importance.nlargest(MOST_GROUPS).index:
-        effects.append((estimates[:, 1:] - parts.predict(view.without(group == name))) @ weights[1:])
         level = view.numbers[:, group == name].mean(axis=1)
         words = np.select([level > 0.25, level < -0.25], ["high", "low"], "about usual").astype(object)
-        phrases.append(f"{name.replace('_', ' ')} " + words)
-    neutral = replace(view, nearby=np.zeros_like(view.nearby))
-    effects.append((estimates[:, 1:3] - parts.predict(neutral)[:, :2]) @ weights[1:3])
-    phrases.append(
-        np.where(view.nearby[:, 1] > 0, "nearby stations do well", "nearby stations do poorly").astype(object)
-    )
+        weigh(view.without(group == name), f"{name.removeprefix(ATTRIBUTE).replace('_', ' ')} " + words)
+    doing = np.where(view.nearby[:, 1] > 0, "nearby stations do well", "nearby stations do poorly")
+    weigh(replace(view, nearby=np.zeros_like(view.nearby)), doing)
+    for fact, names in _of_the_station(parts, places).items():
+        is_new = parts.is_new_operator(places) & (names == ["operator"])
+        words = np.where(is_new, "an operator that is new to the network", fact)
+        weigh(parts.view(places.drop(columns=names, errors="ignore"), view), words)
     effect, phrase = np.column_stack(effects), np.column_stack(phrases)
     strongest = np.argsort(-np.abs(effect), axis=1, kind="stable")[:, :REASONS]
-    return [
+    said = [
         "; ".join(f"{words[n]} ({'raises' if sizes[n] > 0 else 'lowers'})" for n in order if abs(sizes[n]) > SLIGHT)
         or "nothing sets it apart"
         for words, sizes, order in zip(phrase, effect, strongest, strict=True)
     ]
+    return np.array(said, object)
+
+
+def _likeness(parts: MapParts, places: pd.DataFrame) -> np.ndarray:
+    """The surroundings, and the hardware with as much weight as all of them."""
+    hardware, numbers = completed(places, parts.stations), parts.numbers(places)
+    known = parts.stations[["ports", "power_kw"]].notna().any().to_numpy()
+    sizes = np.log(hardware[["ports", "power_kw"]].to_numpy()[:, known])
+    return np.column_stack([numbers / np.sqrt(numbers.shape[1]), sizes, 2.0 * is_fast(hardware)])
 
 
 def resemblance(parts: MapParts, places: pd.DataFrame, published: pd.Series) -> pd.DataFrame:
@@ -50,7 +74,8 @@ def resemblance(parts: MapParts, places: pd.DataFrame, published: pd.Series) -> 
     # A patch of known ground around a private station would show where it is. So only public ones make a place
     # known; and where they are too few, nothing is asked that depends on where the stations are.
     enough = public["cell_id"].nunique() >= FEWEST_PUBLIC_CELLS
-    stations, asked = public if enough else parts.stations, [enough or "chargers" not in name for name in parts.columns]
+    stations, wide = public if enough else parts.stations, wide_columns(parts.stations)
+    asked = [name in wide and (enough or "chargers" not in name) for name in parts.columns]
     # Measured between cells: two stations side by side say nothing about how much places vary.
     one_a_cell = stations.drop_duplicates("cell_id")
     unlike = np.zeros(len(places), bool)
@@ -63,7 +88,8 @@ def resemblance(parts: MapParts, places: pd.DataFrame, published: pd.Series) -> 
         unlike |= nearest(places, stations)[0] > 2 * np.quantile(spacing, 0.98)
     found = pd.DataFrame({"unlike": unlike & ~places["cell_id"].isin(public["cell_id"])}, places.index)
     if count := min(3, len(public)):
-        closest = NearestNeighbors(n_neighbors=count).fit(parts.numbers(public)).kneighbors(ours, return_distance=False)
+        search = NearestNeighbors(n_neighbors=count).fit(_likeness(parts, public))
+        closest = search.kneighbors(_likeness(parts, places), return_distance=False)
         for n, index in enumerate(closest.T, 1):
             found[f"similar_{n}"] = public["station_id"].to_numpy()[index]
             found[f"similar_{n}_demand"] = public["demand"].to_numpy()[index]

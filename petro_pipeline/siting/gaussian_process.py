@@ -1,68 +1,78 @@
-"""A Gaussian process on position and surroundings.
+"""A Gaussian process whose kernel is a weighted sum of terms.
 
-Its kernel is a sum of fixed shapes, of which only the weights are fitted. That takes a tenth of the
-time of scikit-learn's search over length scales, which matters as each run fits some forty of them.
+Each term has finitely many features, so the process is a ridge regression: it learns from any number of stations, and
+a place costs the same however many there are. The terms' weights are the most probable ones, found over compact
+groups of stations, in which the exact likelihood is cheap.
 """
 
-from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
+import pandas as pd
+from scipy import sparse
 from scipy.linalg import cho_factor, cho_solve, lapack
 from scipy.optimize import minimize
-from scipy.spatial.distance import cdist
-from sklearn.metrics.pairwise import euclidean_distances
+from sklearn.linear_model import Ridge
+from sklearn.utils.extmath import safe_sparse_dot
 
-LENGTHS_M = (500, 2000, 8000)
-MOST_FOR_WEIGHTS = 700
-MOST_STATIONS = 4000
+from petro_pipeline.siting.terms import Terms, View
 
-
-def _shapes(
-    at: np.ndarray, numbers: np.ndarray, other_at: np.ndarray, other_numbers: np.ndarray
-) -> Iterator[np.ndarray]:
-    metres = cdist(at, other_at).astype(np.float32)
-    for length in LENGTHS_M:
-        yield np.exp(-np.minimum(metres / length, 30))
-    count = numbers.shape[1]
-    numbers, other_numbers = numbers.astype(np.float32), other_numbers.astype(np.float32)
-    yield np.exp(-euclidean_distances(numbers, other_numbers, squared=True) / (2 * count))
-    yield numbers @ other_numbers.T / count
+GROUP = 500
+MOST_GROUPS = 16
+"""Enough, spread over the map, for some twenty weights."""
 
 
-def _weights(shapes: np.ndarray, scores: np.ndarray) -> np.ndarray:
-    """The most probable weights, under a weak prior that keeps a few stations from giving wild ones."""
-    prior = np.log([0.05] * (len(shapes) - 1) + [0.6])
-    flat = shapes.reshape(len(shapes), -1)
+def _groups(at: np.ndarray, rows: np.ndarray) -> list[np.ndarray]:
+    if len(rows) <= GROUP:
+        return [rows]
+    halves = np.array_split(rows[np.argsort(at[rows, at[rows].std(axis=0).argmax()], kind="stable")], 2)
+    return [group for half in halves for group in _groups(at, half)]
+
+
+def _weights(blocks: list[Any], scores: np.ndarray, groups: list[np.ndarray]) -> np.ndarray:
+    """Each term's, and then the noise's, under a weak prior that keeps a few stations from giving wild ones."""
+    prior, kernels = np.log([0.03] * len(blocks) + [0.5]), []
+    for rows in groups:
+        shapes = [safe_sparse_dot(block[rows], block[rows].T, dense_output=True) for block in blocks]
+        kernels.append(np.array([*shapes, np.eye(len(rows))], np.float32).reshape(len(prior), -1))
 
     def cost(logs: np.ndarray) -> tuple[float, np.ndarray]:
-        factor = cho_factor(np.tensordot(np.exp(logs), shapes, 1), lower=True, check_finite=False)
-        solved = cho_solve(factor, scores, check_finite=False)
-        inverse = np.tril(lapack.dpotri(factor[0], lower=1)[0])
-        slope = (inverse + np.tril(inverse, -1).T - np.outer(solved, solved)).ravel()
-        value = scores @ solved / 2 + np.log(np.diag(factor[0])).sum() + ((logs - prior) ** 2).sum() / 4
-        return value, np.exp(logs) * (flat @ slope) / 2 + (logs - prior) / 2
+        value, slopes = ((logs - prior) ** 2).sum() / 4, (logs - prior) / 2
+        for rows, kernel in zip(groups, kernels, strict=True):
+            covariance = (np.exp(logs).astype(np.float32) @ kernel).reshape(len(rows), -1).astype(float)
+            factor = cho_factor(covariance, lower=True, check_finite=False)
+            solved = cho_solve(factor, scores[rows], check_finite=False)
+            inverse = np.tril(lapack.dpotri(factor[0], lower=1)[0])
+            slope = (inverse + np.tril(inverse, -1).T - np.outer(solved, solved)).astype(np.float32).ravel()
+            value += scores[rows] @ solved / 2 + np.log(np.diag(factor[0])).sum()
+            slopes += np.exp(logs) * (kernel @ slope) / 2
+        return value, slopes
 
-    bounds = [(-8, 2)] * (len(shapes) - 1) + [(-4, 2)]
+    bounds = [(-9, 2)] * len(blocks) + [(-4, 2)]
     return np.exp(minimize(cost, prior, jac=True, bounds=bounds, options={"maxiter": 12, "ftol": 1e-4}).x)
 
 
 class GaussianProcess:
-    def fit(self, at: np.ndarray, numbers: np.ndarray, scores: np.ndarray) -> "GaussianProcess":
-        order = np.random.default_rng(0).permutation(len(scores))
-        few, many = order[:MOST_FOR_WEIGHTS], order[:MOST_STATIONS]
-        shapes = np.stack([*_shapes(at[few], numbers[few], at[few], numbers[few]), np.eye(len(few))])
-        *self.weights, noise = _weights(shapes, scores[few])
-        self.at, self.numbers = at[many], numbers[many]
-        covariance = self._covariance(self.at, self.numbers) + noise * np.eye(len(many))
-        self.solved = cho_solve(cho_factor(covariance, check_finite=False), scores[many], check_finite=False)
-        return self
+    def __init__(self, view: View, scores: np.ndarray) -> None:
+        self.terms = Terms(view)
+        blocks, groups = self.terms(view), _groups(view.at, np.arange(len(scores)))
+        self.effects_of, self.usual, self.level = dict[str, np.ndarray](), dict[str, float](), float(scores.mean())
+        if not blocks:
+            return
+        *weights, noise = _weights(list(blocks.values()), scores, groups[:: -(-len(groups) // MOST_GROUPS)])
+        scaled = [sparse.csr_array(block * np.sqrt(each)) for block, each in zip(blocks.values(), weights, strict=True)]
+        ridge = Ridge(noise, solver="sparse_cg", tol=1e-5).fit(sparse.hstack(scaled, "csr"), scores)
+        parts = np.split(ridge.coef_, np.cumsum([block.shape[1] for block in scaled])[:-1])
+        self.level = float(ridge.intercept_)
+        for (name, block), part, weight in zip(blocks.items(), parts, weights, strict=True):
+            self.effects_of[name] = part * np.sqrt(weight)
+            if ":" in name:
+                known = view.texts[name.partition(":")[0]].notna().to_numpy()
+                self.usual[name] = float((block @ self.effects_of[name])[known].mean())
 
-    def _covariance(self, at: np.ndarray, numbers: np.ndarray) -> np.ndarray:
-        total = np.zeros((len(at), len(self.at)), np.float32)
-        for weight, shape in zip(self.weights, _shapes(at, numbers, self.at, self.numbers), strict=True):
-            total += np.float32(weight) * shape
-        return total
-
-    def predict(self, at: np.ndarray, numbers: np.ndarray) -> np.ndarray:
-        blocks = np.array_split(np.arange(len(at)), len(at) // 256 + 1)
-        return np.concatenate([self._covariance(at[rows], numbers[rows]) @ self.solved for rows in blocks])
+    def effects(self, view: View) -> pd.DataFrame:
+        """What each term adds to `level`. A text that is not given has the mean effect, and a new one none."""
+        found = {name: block @ self.effects_of[name] for name, block in self.terms(view).items()}
+        for name, usual in self.usual.items():
+            found[name] = np.where(view.texts[name.partition(":")[0]].isna(), usual, found[name])
+        return pd.DataFrame(found, range(len(view.at)), dtype=float)

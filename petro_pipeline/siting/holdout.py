@@ -5,6 +5,7 @@ Hiding folds a and b serves both of them, so five folds take 15 sets of models a
 """
 
 import shutil
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import combinations
@@ -19,15 +20,21 @@ from petro_pipeline.models.training.fitting import Fit, run_fits
 from petro_pipeline.runtime import disk
 from petro_pipeline.runtime.errors import PetroError
 from petro_pipeline.runtime.workers import Workers
-from petro_pipeline.siting.blend import Blend, error_range
+from petro_pipeline.siting.blend import blend_weights
+from petro_pipeline.siting.designs import completed
+from petro_pipeline.siting.evidence import LEVELS, knowing
 from petro_pipeline.siting.map_models import PARTS, MapParts
+from petro_pipeline.siting.ranges import Ranges
 from petro_pipeline.siting.scale import DemandScale
+from petro_pipeline.siting.station_reader import class_worth, facts_of, prepared
 from petro_pipeline.study.settings import Labels
 
 SCHEMES = {"cells": "new_sites", "districts": "district"}
 WORTH = "worth.json"
 """Beside a fold's PETRoberta: the score that each of its classes stands for."""
 BLENDS = "blends.json"
+RATED, LEVEL = "rated:", "level:"
+"""Names that no layer can have."""
 
 
 @dataclass(frozen=True)
@@ -42,12 +49,6 @@ class Evidence:
         return cls(sites, records, records[["station_id", "day"]].merge(station_days, how="left"))
 
 
-def class_worth(records: pd.DataFrame, station_scores: pd.Series, classes: int) -> np.ndarray:
-    """The mean score of the stations whose days are in each class."""
-    scores = records["station_id"].map(station_scores)
-    return scores.groupby(records["class"]).mean().reindex(range(1, classes + 1)).fillna(0).to_numpy()
-
-
 def _relabelled(evidence: Evidence, seen: pd.Series, labels: Labels, setup: Setup) -> pd.DataFrame:
     """The seen stations' records, in classes found without the hidden ones."""
     rows = evidence.records["compared"] & evidence.records["station_id"].isin(seen)
@@ -60,72 +61,103 @@ def _relabelled(evidence: Evidence, seen: pd.Series, labels: Labels, setup: Setu
     return evidence.records[rows].assign(**{"class": classes})
 
 
-def _map_estimates(seen: pd.DataFrame, hidden: pd.DataFrame, seed: int) -> tuple[np.ndarray, DemandScale]:
-    parts = MapParts(seen, seed)
-    return parts.predict(parts.view(hidden)), parts.scale
+@dataclass(frozen=True)
+class Hiding:
+    """What was estimated for some hidden stations."""
+
+    parts: dict[str, pd.DataFrame]
+    """[stations, PARTS] at each level of knowledge."""
+    facts: pd.DataFrame
+    """Their completed hardware, `new_operator`, and `real`: their demand on the scale."""
+    scale: DemandScale
 
 
-def _estimate_scheme(
-    evidence: Evidence,
-    scheme: str,
-    setup: Setup,
-    labels: Labels,
-    folder: Path,
-    checkpoints: Path,
-    workers: Workers,
-) -> pd.DataFrame:
+def _on_the_map(seen: pd.DataFrame, hidden: pd.DataFrame, levels: Sequence[str], seed: int) -> Hiding:
+    parts, estimates = MapParts(seen, seed), {}
+    view = parts.view(hidden)
+    for level in levels:
+        estimates[level] = pd.DataFrame(
+            parts.predict(parts.view(knowing(hidden, level), view)), hidden.index, PARTS[1:]
+        )
+    real = parts.scale.score(hidden["demand"].to_numpy())
+    return Hiding(
+        estimates, completed(hidden, seen).assign(new_operator=parts.is_new_operator(hidden), real=real), parts.scale
+    )
+
+
+def _hide(
+    evidence: Evidence, scheme: str, setup: Setup, labels: Labels, folder: Path, checkpoints: Path, workers: Workers
+) -> dict[tuple[int, ...], Hiding]:
+    """Each fold, and each pair of them."""
     sites, fold = evidence.sites, evidence.sites[SCHEMES[scheme]]
-    folds = sorted(set(fold))
-    hidings = [*combinations(folds, 1), *combinations(folds, 2)]
-    masks = {hiding: fold.isin(hiding) for hiding in hidings}
-    pieces = [partial(_map_estimates, sites[~mask], sites[mask], setup.seed) for mask in masks.values()]
-    on_map = workers.map(f"hiding {scheme}: map models", pieces)
-
-    compared = evidence.records[evidence.records["compared"]]
-    fits = []
-    for hiding, mask in masks.items():
-        rows = _relabelled(evidence, sites["station_id"][~mask], labels, setup)
-        test = compared[compared["station_id"].isin(sites["station_id"][mask])]
+    compared, pieces, fits = evidence.records[evidence.records["compared"]], [], {}
+    for hiding in (*combinations(sorted(set(fold)), 1), *combinations(sorted(set(fold)), 2)):
+        seen, hidden, levels = (
+            sites[~fold.isin(hiding)],
+            sites[fold.isin(hiding)],
+            LEVELS if len(hiding) == 1 else ["all"],
+        )
+        pieces.append(partial(_on_the_map, seen, hidden, levels, setup.seed))
+        reader, rows = prepared(setup, _relabelled(evidence, seen["station_id"], labels, setup), seen)
+        told = {level: facts_of(knowing(hidden, level), seen).set_axis(hidden["station_id"]) for level in levels}
+        test = pd.concat(
+            compared.join(told[each], on="station_id", how="inner").assign(**{LEVEL: each}) for each in levels
+        )
         keep = scheme == "cells" and len(hiding) == 1
-        fits.append(Fit("-".join(map(str, [scheme, *hiding])), setup, rows, test, True, keep))
-    estimates, scales = {}, {}
-    for hiding, fit, fitted, (mapped, scale) in zip(
-        hidings,
-        fits,
-        run_fits(f"hiding {scheme}: PETRoberta", fits, checkpoints, workers),
-        on_map,
-        strict=True,
-    ):
-        seen, hidden = sites[~masks[hiding]], sites[masks[hiding]]
-        worth = class_worth(fit.rows, pd.Series(scale.score(seen), seen["station_id"]), setup.classes)
-        rated = pd.Series(fitted.probabilities @ worth).groupby(fit.test["station_id"].to_numpy()).mean()
-        values = np.column_stack([hidden["station_id"].map(rated), mapped])
-        estimates[hiding] = pd.DataFrame(values, hidden.index, PARTS).assign(real=scale.score(hidden))
-        scales[hiding] = scale
+        fits[hiding] = Fit("-".join(map(str, [scheme, *hiding])), reader, rows, test, True, keep)
+    found = dict(zip(fits, workers.map(f"hiding {scheme}: map models", pieces), strict=True))
+    classed = run_fits(f"hiding {scheme}: PETRoberta", list(fits.values()), checkpoints, workers)
+    for (hiding, fit), fitted in zip(fits.items(), classed, strict=True):
+        scores = pd.Series(found[hiding].scale.score(sites["demand"].to_numpy()), sites["station_id"])
+        worth = class_worth(fit.rows, scores, setup.classes)
+        rated = fit.test.assign(**{RATED: fitted.probabilities @ worth}).groupby([LEVEL, "station_id"])[RATED].mean()
+        for level, parts in found[hiding].parts.items():
+            parts.insert(0, PARTS[0], sites["station_id"][parts.index].map(rated[level]))
         if fit.keep:
             shutil.copytree(fitted.model, folder / f"fold-{hiding[0]}")
             disk.write_json(folder / f"fold-{hiding[0]}" / WORTH, worth.tolist())
+    return found
 
-    results, blends = [], {}
-    for own in folds:
-        pairs = [estimates[pair] for pair in hidings if len(pair) == 2 and own in pair]
-        inner = pd.concat([rows[fold[rows.index] != own] for rows in pairs])
-        outer, hidden, scale = estimates[own,], sites[fold == own], scales[own,]
-        result = hidden[["station_id", "cell_id"]].assign(scheme=scheme, fold=own, actual=hidden["demand"])
-        for part in PARTS:
-            others = [name for name in PARTS if name != part]
-            result[f"part_{part}"] = outer[part]
-            result[f"without_{part}"] = Blend.fit(inner[others].to_numpy(), inner["real"])(outer[others].to_numpy())
-        blend = Blend.fit(inner[list(PARTS)].to_numpy(), inner["real"])
-        blends[f"fold-{own}"], score = blend.weights.tolist(), blend(outer[list(PARTS)].to_numpy())
-        low, high = error_range(inner["real"] - blend(inner[list(PARTS)].to_numpy()))
-        result = result.assign(score=score, error=outer["real"] - score, size_factor=scale.size_factor(hidden))
-        ends = {"demand": 0, "demand_low": low, "demand_high": high}
-        results.append(result.assign(**{name: scale.demand(score + shift, hidden) for name, shift in ends.items()}))
+
+def _judged(hidden: pd.DataFrame, outer: Hiding, inner: pd.DataFrame, weights: np.ndarray) -> pd.DataFrame:
+    """`inner` are the estimates and facts of the other folds' stations, made without this fold too."""
+    scores, facts, scale = (
+        {level: parts.to_numpy() @ weights for level, parts in outer.parts.items()},
+        outer.facts,
+        outer.scale,
+    )
+    known = inner[list(PARTS)].to_numpy() @ weights
+    ranges = Ranges(inner, known, inner["new_operator"].to_numpy(), inner["real"].to_numpy() - known)
+    result = hidden[["station_id", "cell_id", "like"]].assign(
+        actual=hidden["demand"],
+        score=scores["all"],
+        error=facts["real"] - scores["all"],
+        size_factor=(1e-9 + scale.demand(scores["hardware"])) / (1e-9 + scale.demand(scores["place"])),
+        established=scale.demand(scores["established"]),
+        new_operator=facts["new_operator"],
+        **{f"score_{level}": values for level, values in scores.items() if level not in ("all", "established")},
+    )
+    for part in PARTS:
+        others = [name for name in PARTS if name != part]
+        result[f"part_{part}"] = outer.parts["all"][part]
+        result[f"without_{part}"] = outer.parts["all"][others] @ blend_weights(inner[others], inner["real"])
+    return result.join(ranges(facts, scores["all"], facts["new_operator"].to_numpy(), scale))
+
+
+def _estimate_scheme(
+    sites: pd.DataFrame, scheme: str, hidings: dict[tuple[int, ...], Hiding], folder: Path
+) -> pd.DataFrame:
+    fold, results, blends = sites[SCHEMES[scheme]], [], {}
+    estimates = {hiding: each.parts["all"].join(each.facts) for hiding, each in hidings.items()}
+    for own in sorted(set(fold)):
+        pairs = (rows for hiding, rows in estimates.items() if len(hiding) == 2 and own in hiding)
+        inner = pd.concat(rows[fold[rows.index] != own] for rows in pairs)
+        weights = blends[f"fold-{own}"] = blend_weights(inner[list(PARTS)], inner["real"])
+        results.append(_judged(sites[fold == own], hidings[own,], inner, weights).assign(scheme=scheme, fold=own))
     if scheme == "cells":
-        once = pd.concat([estimates[own,] for own in folds])
-        blends["all"] = Blend.fit(once[list(PARTS)].to_numpy(), once["real"]).weights.tolist()
-        disk.write_json(folder / BLENDS, blends)
+        once = pd.concat(rows for hiding, rows in estimates.items() if len(hiding) == 1)
+        blends["all"] = blend_weights(once[list(PARTS)], once["real"])
+        disk.write_json(folder / BLENDS, {name: weights.tolist() for name, weights in blends.items()})
     return pd.concat(results)
 
 
@@ -134,5 +166,8 @@ def hold_out(
 ) -> pd.DataFrame:
     """Also leaves in `folder` each fold's PETRoberta, and the blends' weights."""
     return pd.concat(
-        _estimate_scheme(evidence, scheme, setup, labels, folder, checkpoints, workers) for scheme in SCHEMES
+        _estimate_scheme(
+            evidence.sites, scheme, _hide(evidence, scheme, setup, labels, folder, checkpoints, workers), folder
+        )
+        for scheme in SCHEMES
     )

@@ -1,77 +1,100 @@
-"""The parts of the demand estimate that work on the map: nearby stations, trees and a Gaussian process."""
+"""The parts of the demand estimate that read numbers: nearby stations, trees and a Gaussian process."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 from scipy.spatial import KDTree
 from sklearn.ensemble import ExtraTreesRegressor
 
-from petro_pipeline.geo.distance import in_space
+from petro_pipeline.geo.distance import in_space, on_a_plane
 from petro_pipeline.models.scaling import fit_scaling, scaled
+from petro_pipeline.siting.designs import completed, is_fast, word_columns
 from petro_pipeline.siting.gaussian_process import GaussianProcess
 from petro_pipeline.siting.scale import DemandScale
+from petro_pipeline.siting.terms import View
 
 PARTS = ("petroberta", "nearby", "trees", "gaussian_process")
 NEIGHBOURS = (3, 10, 30)
+OF_THE_STATION = r":|^(hardware|price|youth)"
+"""The process's terms that hold wherever a station stands. The other two parts learn from what they leave."""
 
 
 def wide_columns(places: pd.DataFrame) -> list[str]:
     return [name for name in places.columns if ":" in name]
 
 
-@dataclass(frozen=True)
-class View:
-    """Places as the parts see them."""
-
-    at: np.ndarray
-    numbers: np.ndarray
-    nearby: np.ndarray
-
-    def without(self, columns: np.ndarray) -> "View":
-        """The same places, were these features at the training stations' average."""
-        return replace(self, numbers=np.where(columns, 0, self.numbers))
+def folded(texts: pd.Series) -> pd.Series:
+    """Without letter case or punctuation."""
+    return texts.astype("str").str.casefold().str.replace(r"[\s!-/:-@\[-`{-~]+", " ", regex=True).str.strip()
 
 
 class MapParts:
-    """Fitted on some stations, and asked only about places outside those stations' cells."""
-
     def __init__(self, stations: pd.DataFrame, seed: int) -> None:
-        self.stations, self.columns = stations, wide_columns(stations)
-        self.scaling = fit_scaling(stations[self.columns])
-        self.scale = DemandScale.fit(stations, self.numbers(stations))
-        self.scores = self.scale.score(stations)
-        self.centre = in_space(stations).mean(axis=0)
-        view = self.view(stations)
-        leaf = int(np.clip(len(stations) // 60, 3, 8))
-        self.trees = ExtraTreesRegressor(200, min_samples_leaf=leaf, max_features=0.33, random_state=seed)
-        self.trees.fit(self._tree_inputs(view), self.scores)
-        self.process = GaussianProcess().fit(view.at, view.numbers, self.scores)
+        figures = [name for name in word_columns(stations)[1:] if pd.api.types.is_numeric_dtype(stations[name])]
+        self.stations, self.columns = stations, [*wide_columns(stations), *figures]
+        self.texts = ["operator", *(name for name in word_columns(stations) if name not in figures)]
+        self.scaling, self.price_scaling = fit_scaling(stations[self.columns]), fit_scaling(stations[["price"]])
+        self.scale = DemandScale.fit(stations["demand"].to_numpy())
+        self.scores = self.scale.score(stations["demand"].to_numpy())
+        self.centre, self.tree = in_space(stations).mean(axis=0), KDTree(in_space(stations))
+        hardware = self._hardware(stations)
+        self.usual_hardware, self.varies = hardware.mean().to_numpy(), (hardware.nunique() > 1).to_numpy()
+        view = self._view(stations)
+        self.process = GaussianProcess(view, self.scores)
+        own = self.process.effects(view).filter(regex=OF_THE_STATION).sum(axis=1).to_numpy()
+        self.offset = float(np.mean(self.scores - own))
+        self.rest = self.scores - own - self.offset
+        leaf = int(np.clip(len(stations) // 60, 3, 5))
+        self.trees = ExtraTreesRegressor(150, min_samples_leaf=leaf, max_features=0.33, random_state=seed)
+        self.trees.fit(self._tree_inputs(replace(view, nearby=self._nearby(stations))), self.rest)
 
     def numbers(self, places: pd.DataFrame) -> np.ndarray:
-        return scaled(places[self.columns], self.scaling)
+        given = places.reindex(columns=self.columns).apply(pd.to_numeric, errors="coerce")
+        return scaled(given, self.scaling)
+
+    def _hardware(self, places: pd.DataFrame) -> pd.DataFrame:
+        whole = completed(places, self.stations)
+        sizes = [np.log(whole["ports"]), np.log(whole["power_kw"]), np.log1p(whole["dc_ports"])]
+        return pd.concat([*sizes, whole["dc_ports"] / whole["ports"], is_fast(whole)], axis=1).astype(float)
 
     def _nearby(self, places: pd.DataFrame) -> np.ndarray:
-        """[places, 3]: the mean score of the nearest training stations in other cells, nearer ones weighing more."""
-        cell = pd.factorize(np.concatenate([self.stations["cell_id"], places["cell_id"]]))[0]
-        station_cell, place_cell = cell[: len(self.stations)], cell[len(self.stations) :]
+        """[places, 3]: how the nearest stations in other cells do for their design, nearer ones weighing more."""
+        station_cell, cells = pd.factorize(self.stations["cell_id"])
         count = min(len(self.stations), max(NEIGHBOURS) + np.bincount(station_cell).max())
-        metres, index = KDTree(in_space(self.stations)).query(in_space(places), list(range(1, count + 1)))
-        other = station_cell[index] != place_cell[:, None]
-        means = []
-        for neighbours in NEIGHBOURS:
-            weight = other * (other.cumsum(axis=1) <= neighbours) / (1 + metres / 2000)
-            # As if one more station, of average demand, stood at a middling distance.
-            means.append((weight * self.scores[index]).sum(axis=1) / (weight.sum(axis=1) + 0.5))
-        return np.column_stack(means)
+        metres, index = self.tree.query(in_space(places), list(range(1, count + 1)))
+        other = station_cell[index] != cells.get_indexer(places["cell_id"])[:, None]
+        turn, near, rest = other.cumsum(axis=1), other / (1 + metres / 2000), self.rest[index]
+        weights = (near * (turn <= neighbours) for neighbours in NEIGHBOURS)
+        # As if one more station, of average demand, stood at a middling distance.
+        return np.column_stack([(weight * rest).sum(axis=1) / (weight.sum(axis=1) + 0.5) for weight in weights])
 
-    def view(self, places: pd.DataFrame) -> View:
-        return View(in_space(places) - self.centre, self.numbers(places), self._nearby(places))
+    def _view(self, places: pd.DataFrame) -> View:
+        hardware = np.where(self.varies, self._hardware(places).to_numpy() - self.usual_hardware, 0)
+        return View(
+            at=on_a_plane(places, self.centre),
+            numbers=self.numbers(places),
+            hardware=hardware,
+            fast=hardware[:, -1:] + self.usual_hardware[-1] * self.varies[-1],
+            price=scaled(places.reindex(columns=["price"]), self.price_scaling),
+            youth=places.reindex(columns=["youth"]).fillna(0).to_numpy(float),
+            texts=places.reindex(columns=self.texts).apply(folded),
+            nearby=np.empty(0),
+        )
+
+    def view(self, places: pd.DataFrame, same_places: View | None = None) -> View:
+        return replace(self._view(places), nearby=same_places.nearby if same_places else self._nearby(places))
 
     def _tree_inputs(self, view: View) -> np.ndarray:
-        return np.column_stack([view.numbers, view.nearby, view.at])
+        return np.column_stack([view.numbers, view.nearby, view.at, view.hardware[:, self.varies]])
+
+    def is_new_operator(self, places: pd.DataFrame) -> np.ndarray:
+        theirs, known = folded(places.reindex(columns=["operator"])["operator"]), folded(self.stations["operator"])
+        return (theirs.notna() & ~theirs.isin(known)).to_numpy() & known.notna().any()
 
     def predict(self, view: View) -> np.ndarray:
         """[places, 3], in the order of PARTS after the first."""
+        effects = self.process.effects(view)
+        own = effects.filter(regex=OF_THE_STATION).sum(axis=1).to_numpy() + self.offset
         trees = self.trees.predict(self._tree_inputs(view))
-        return np.column_stack([view.nearby[:, 1], trees, self.process.predict(view.at, view.numbers)])
+        return np.column_stack([own + view.nearby[:, 1], own + trees, self.process.level + effects.sum(axis=1)])

@@ -1,4 +1,4 @@
-"""The scale on which demand is modelled: normal scores of its rank, after allowing for a station's size.
+"""The scale on which demand is modelled: normal scores of its rank.
 
 On this scale an incredible station is merely the highest, and cannot lift its neighbourhood.
 """
@@ -6,48 +6,35 @@ On this scale an incredible station is merely the highest, and cannot lift its n
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 from scipy.special import ndtr, ndtri
-from sklearn.linear_model import Ridge
 
-SIZES = ["ports", "power_kw"]
-KNOTS = 13
+KNOTS = 17
+INCREDIBLE = 0.99
+"""Wherever demand is added up it is capped at this quantile, so that one station does not decide the sum."""
 
 
 @dataclass(frozen=True)
 class DemandScale:
-    typical: np.ndarray
-    """The logarithms of the median ports and power."""
-    elasticity: np.ndarray
     log_demands: np.ndarray
     scores: np.ndarray
+    ceiling: float
 
     @classmethod
-    def fit(cls, stations: pd.DataFrame, surroundings: np.ndarray) -> "DemandScale":
-        """Big stations are built in good places, so size is credited only with what the place does not explain."""
-        sizes = np.log(stations[SIZES].astype(float))
-        typical = np.array([sizes[name].dropna().median() if sizes[name].notna().any() else 0 for name in SIZES])
-        excess, demand = np.nan_to_num(sizes.to_numpy() - typical), stations["demand"].to_numpy()
-        logs = np.log(demand + 0.01 * np.median(demand) + 1e-9)
-        logs = logs.clip(*np.quantile(logs, [0.01, 0.99]))
-        design = np.column_stack([excess, surroundings / np.sqrt(surroundings.shape[1])])
-        elasticity = Ridge(1.0).fit(design, logs).coef_[: len(SIZES)].clip(0, 1)
-        levelled = demand / np.exp(excess @ elasticity)
+    def fit(cls, demand: np.ndarray) -> "DemandScale":
         # A few knots give a smooth scale, where one for each station would give steps.
-        knots = np.linspace(-1, 1, KNOTS) * ndtri(1 - 0.5 / len(levelled))
-        demands, level = np.unique(np.quantile(levelled, ndtr(knots), method="hazen"), return_inverse=True)
-        return cls(typical, elasticity, np.log1p(demands), np.bincount(level, knots) / np.bincount(level))
+        knots = np.linspace(-1, 1, KNOTS) * ndtri(1 - 0.5 / len(demand))
+        demands, level = np.unique(np.quantile(demand, ndtr(knots), method="hazen"), return_inverse=True)
+        return cls(np.log1p(demands), np.bincount(level, knots) / np.bincount(level), ceiling_of(demand))
 
-    def size_factor(self, places: pd.DataFrame) -> np.ndarray:
-        """1 for a place of the typical or of unknown size."""
-        sizes = np.log(places.reindex(columns=SIZES).to_numpy(float))
-        return np.exp(np.nan_to_num(sizes - self.typical) @ self.elasticity)
+    def score(self, demand: np.ndarray) -> np.ndarray:
+        return np.interp(np.log1p(demand), self.log_demands, self.scores)
 
-    def score(self, stations: pd.DataFrame) -> np.ndarray:
-        return np.interp(np.log1p(stations["demand"] / self.size_factor(stations)), self.log_demands, self.scores)
-
-    def demand(self, scores: np.ndarray, places: pd.DataFrame) -> np.ndarray:
+    def demand(self, scores: np.ndarray) -> np.ndarray:
         """Capped at the outer fence of the logarithms, so that no range reaches up to an incredible station."""
         lower, upper = np.interp(ndtri([0.25, 0.75]), self.scores, self.log_demands)
-        capped = np.minimum(self.log_demands, upper + 3 * max(upper - lower, 0.3))
-        return np.expm1(np.interp(scores, self.scores, capped)) * self.size_factor(places)
+        capped = np.minimum(self.log_demands, upper + 3 * max(upper - lower, 0.75))
+        return np.expm1(np.interp(scores, self.scores, capped))
+
+
+def ceiling_of(demand: np.ndarray) -> float:
+    return float(np.quantile(demand, INCREDIBLE, method="lower"))

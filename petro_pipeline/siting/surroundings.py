@@ -149,11 +149,11 @@ def surroundings(region: Region, places: pd.DataFrame, *, sites: bool) -> pd.Dat
 
 
 def base_days(region: Region, places: pd.DataFrame, *, sites: bool) -> pd.DataFrame:
-    """What PETRoberta reads for each place, on each rated day. `place` is its position in `places`."""
-    numbered = places[["cell_id"]].assign(place=np.arange(len(places)))
+    """What PETRoberta reads for each place, on each rated day. `place` is its index in `places`."""
+    numbered = places[["cell_id"]].assign(place=places.index)
     days = region.cell_days
     if sites:
         prompted = [layer for layer in region.study.layers if layer.prompts]
         own = layer_values(prompted, region.layers, places, region.grid, sites=True)
         numbered, days = numbered.join(own), days.drop(columns=own.columns, errors="ignore")
-    return numbered.merge(days, on="cell_id")
+    return numbered.merge(days, on="cell_id", how="left")

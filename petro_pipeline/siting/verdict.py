@@ -1,4 +1,4 @@
-"""How well hidden stations were ranked, and what that means for a planner."""
+"""What the hidden stations mean for a planner."""
 
 from pathlib import Path
 from typing import Any
@@ -6,119 +6,111 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from petro_pipeline.evaluation.metrics import interval, resampling_weights
+from petro_pipeline.evaluation.metrics import interval
 from petro_pipeline.runtime import disk
 from petro_pipeline.siting.holdout import BLENDS
 from petro_pipeline.siting.map_models import PARTS
+from petro_pipeline.siting.skill import Skill, widened
 
 USEFUL = 0.2
-INCREDIBLE = 0.99
-"""Demand is capped at this quantile in the top tenth's lift, so that one station does not decide it."""
+EVIDENCE = {
+    "score_place": "the place",
+    "score_hardware": "the hardware",
+    "score_operator": "operator and price",
+    "score": "the site's name and attributes",
+}
 
 
-def _weights(hidden: pd.DataFrame, seed: int) -> np.ndarray:
-    cell = pd.factorize(hidden["cell_id"], sort=True)[0]
-    return resampling_weights(cell.max() + 1, seed)[:, cell]
-
-
-def _ranks(values: pd.Series, weights: np.ndarray) -> np.ndarray:
-    """[resamples, stations]: each station's midrank among those drawn, less the mean rank."""
-    level = np.unique(values, return_inverse=True)[1]
-    order = np.argsort(level, kind="stable")
-    tied = np.add.reduceat(weights[:, order], np.flatnonzero(np.diff(level[order], prepend=-1)), axis=1)
-    return (tied.cumsum(axis=1) - tied / 2)[:, level] - weights.sum(axis=1, keepdims=True) / 2
-
-
-def _place_demand(hidden: pd.DataFrame) -> pd.Series:
-    return hidden["actual"] / hidden["size_factor"]
-
-
-def rank_correlations(hidden: pd.DataFrame, column: str, seed: int) -> np.ndarray:
-    """Spearman's with real demand, allowing for size: on the data, and then on each resample of cells."""
-    weights = _weights(hidden, seed)
-    ours, real = _ranks(hidden[column], weights), _ranks(_place_demand(hidden), weights)
-    spread = np.sqrt((weights * ours**2).sum(axis=1) * (weights * real**2).sum(axis=1))
-    return np.divide((weights * ours * real).sum(axis=1), spread, out=np.zeros(len(spread)), where=spread > 0)
-
-
-def _widened(correlations: np.ndarray) -> np.ndarray:
-    """Resampling treats the hidden stations as independent, but each helped to estimate the others.
-
-    Where there is no skill, a chance likeness of two stations counts once for each, which doubles the
-    variance. Without this a small city is told too often that it has skill.
-    """
-    fisher = np.arctanh(correlations.clip(-0.999999, 0.999999))
-    return np.tanh(fisher[0] + np.sqrt(2) * (fisher - fisher[0]))
-
-
-def _lifts(hidden: pd.DataFrame, seed: int) -> np.ndarray:
-    hidden = hidden.sort_values(["score", "station_id"], ascending=False)
-    weights, demand = _weights(hidden, seed), _place_demand(hidden)
-    demand = demand.clip(upper=demand.quantile(INCREDIBLE, interpolation="lower")).to_numpy()
-    tenth = np.ceil(weights.sum(axis=1, keepdims=True) / 10)
-    top = np.diff(np.minimum(weights.cumsum(axis=1), tenth), axis=1, prepend=0)
-    with np.errstate(invalid="ignore"):
-        return (top @ demand / tenth[:, 0]) / (weights @ demand / weights.sum(axis=1))
-
-
-def skill_of(low: float) -> str:
-    return "useful" if low >= USEFUL else "weak" if low > 0 else "none"
+def skill_of(*lows: float) -> str:
+    """Of a test and the easier ones before it, so that a harder test never earns a better word."""
+    return "useful" if min(lows) >= USEFUL else "weak" if min(lows) > 0 else "none"
 
 
 def _against_average(lift: float) -> str:
     return f"{abs(lift - 1):.0%} {'better' if lift >= 1 else 'worse'} than the average"
 
 
-def _sentence(row: dict[str, Any], sized: bool) -> str:
+def _sentence(row: dict[str, Any], among_like: bool) -> str:
     opening = {
         "useful": "The ranking is useful for choosing sites.",
         "weak": "The ranking beats chance, but weakly: use it to shorten a list, not to choose a site.",
         "none": "The ranking cannot be told from chance on this data, so nothing here is a recommendation.",
     }[row["skill"]]
-    overall, districts = (
+    places, districts = (
         f"{row[name]:.2f} (95% interval {row[f'{name}_low']:.2f} to {row[f'{name}_high']:.2f})"
         for name in ("rank_correlation", "district_rank_correlation")
     )
     return (
         f"{opening} With {row['stations']:,} stations hidden a group at a time, the rank correlation between "
-        f"estimate and real demand{', allowing for size,' * sized} was {overall}, and the tenth "
-        f"rated highest did {_against_average(row['top_tenth_lift'])}. With whole districts hidden it was "
+        f"estimate and real demand{', by place alone among stations of like hardware,' * among_like} was {places}, and "
+        f"the tenth rated highest did {_against_average(row['top_tenth_lift'])}. With whole districts hidden it was "
         f"{districts}, and the top tenth did {_against_average(row['district_top_tenth_lift'])}."
     )
 
 
-def judge(holdout: pd.DataFrame, unit: str, seed: int, simulated: bool, left_out: dict[str, int]) -> pd.DataFrame:
-    cells, districts = (holdout[holdout["scheme"] == scheme] for scheme in ("cells", "districts"))
+def _what_each_adds(skill: Skill, sites: pd.DataFrame) -> str:
+    given = sites.drop(columns=["station_id", "cell_id", "lon", "lat", "demand"]).nunique() > 1
+    known = [
+        True,
+        *(
+            given.filter(regex=names).any()
+            for names in ("^(dc_)?ports$|^power_kw$", "^(operator|price)$", "^name$|^attribute_")
+        ),
+    ]
+    found = {said: skill.correlations(name, among_like=False)[0] for name, said in EVIDENCE.items()}
+    (first, alone), *rest = steps = [each for each, is_known in zip(found.items(), known, strict=True) if is_known]
+    if not rest:
+        return "The place is all the evidence there is: the stations do not differ in any design that they give."
+    adds = ", ".join(f"{said} {now - before:+.2f}" for (said, now), (_, before) in zip(rest, steps, strict=False))
+    return (
+        f"Over all stations, with their whole design known, the rank correlation was {steps[-1][1]:.2f}: "
+        f"{first} alone gave {alone:.2f}, and then {adds}."
+    )
+
+
+def judge(
+    holdout: pd.DataFrame,
+    sites: pd.DataFrame,
+    unit: str,
+    seed: int,
+    simulated: bool,
+    left_out: dict[str, int],
+    *,
+    with_words: bool,
+) -> pd.DataFrame:
+    """The choice of place is judged by what the places give: `with_words` where candidates have attributes."""
+    cells, districts = (Skill(holdout[holdout["scheme"] == scheme], seed) for scheme in ("cells", "districts"))
+    place, hidden = "score_like_with_words" if with_words else "score_like", cells.hidden
     row: dict[str, Any] = {
-        **interval("rank_correlation", _widened(rank_correlations(cells, "score", seed))),
-        **interval("top_tenth_lift", _lifts(cells, seed)),
-        **interval("district_rank_correlation", _widened(rank_correlations(districts, "score", seed))),
-        "district_top_tenth_lift": _lifts(districts, seed)[0],
-        "coverage": cells["actual"].between(cells["demand_low"], cells["demand_high"]).mean(),
-        "stations": len(cells),
+        **interval("rank_correlation", widened(cells.correlations(place, among_like=True))),
+        **interval("overall_rank_correlation", widened(cells.correlations("score", among_like=False))),
+        "like_rank_correlation": cells.correlations("score", among_like=True)[0],
+        **interval("top_tenth_lift", cells.lifts(place)),
+        **interval("district_rank_correlation", widened(districts.correlations(place, among_like=True))),
+        "district_top_tenth_lift": districts.lifts(place)[0],
+        "coverage": hidden["actual"].between(hidden["demand_low"], hidden["demand_high"]).mean(),
+        "stations": len(hidden),
         "stations_left_out": sum(left_out.values()),
         "unit": unit,
+        "evidence": _what_each_adds(cells, sites),
     }
-    row |= {
-        "skill": skill_of(row["rank_correlation_low"]),
-        "district_skill": skill_of(row["district_rank_correlation_low"]),
-    }
-    sentence = "Simulated data. " * simulated + _sentence(row, bool((cells["size_factor"] != 1).any()))
+    lows = [row[f"{test}rank_correlation_low"] for test in ("overall_", "", "district_")]
+    row |= {"skill": skill_of(*lows[:2]), "district_skill": skill_of(*lows)}
+    said = ["Simulated data."] * simulated + [_sentence(row, hidden["like"].nunique() > 1), row["evidence"]]
     if left_out:
-        sentence += f" Stations left out: {', '.join(f'{count:,} {reason}' for reason, count in left_out.items())}."
-    return pd.DataFrame([row | {"sentence": sentence}])
+        said.append(f"Stations left out: {', '.join(f'{count:,} {reason}' for reason, count in left_out.items())}.")
+    return pd.DataFrame([row | {"sentence": " ".join(said)}])
 
 
 def weigh_parts(holdout: pd.DataFrame, folder: Path, seed: int) -> pd.DataFrame:
-    weights = disk.read_json(folder / BLENDS)["all"]
-    cells = holdout[holdout["scheme"] == "cells"]
-    together = rank_correlations(cells, "score", seed)
+    weights, skill = disk.read_json(folder / BLENDS)["all"], Skill(holdout[holdout["scheme"] == "cells"], seed)
+    together = skill.correlations("score", among_like=True)
     return pd.DataFrame(
         {
             "part": part,
-            "weight": weight / sum(weights),
-            "alone": rank_correlations(cells, f"part_{part}", seed)[0],
-            **interval("adds", together - rank_correlations(cells, f"without_{part}", seed)),
+            "weight": weight / np.sum(weights),
+            "alone": skill.correlations(f"part_{part}", among_like=True)[0],
+            **interval("adds", together - skill.correlations(f"without_{part}", among_like=True)),
         }
         for part, weight in zip(PARTS, weights, strict=True)
     )

@@ -47,8 +47,17 @@ def predictions_table(name: str, row: str) -> Table:
 
 TABLES = (
     table(
+        "station_records",
+        "record, with whatever features its cell has",
+        "station_id day",
+        *(STATION_ID, CELL_ID, DAY, LON, LAT, CLASS),
+        Column("compared", "boolean", "Whether it is among the records that the hold-out's PETRoberta learns from"),
+        extra="One for each base feature",
+        personal=True,
+    ),
+    table(
         "records",
-        "record with its cell's features: what the models read",
+        "record with its cell's features: what the paper's models read",
         "station_id day",
         *(STATION_ID, CELL_ID, DAY, LON, LAT, CLASS),
         Column("compared", "boolean", "Whether it is among the records that models are compared on"),

@@ -34,7 +34,8 @@ class NeuralModel(Model):
     def inputs(self, rows: pd.DataFrame) -> loop.Inputs: ...
 
     def fit_writer(self, train: pd.DataFrame) -> PromptWriter:
-        return PromptWriter.fit(train, self.setup.features, words=getattr(self.setup.settings, "quartile_words", True))
+        words = getattr(self.setup.settings, "quartile_words", True)
+        return PromptWriter.fit(train, self.setup.features, self.setup.texts, words=words)
 
     def _build(self) -> None:
         with hardware.BUILDING:
@@ -42,7 +43,7 @@ class NeuralModel(Model):
             self.network = self.build_network()
 
     def _distinct(self, rows: pd.DataFrame) -> tuple[pd.DataFrame, np.ndarray]:
-        values = rows[list(self.setup.features)]
+        values = rows[[*self.setup.features, *self.setup.texts]]
         position = values.groupby(list(values.columns), dropna=False).ngroup().to_numpy()
         return values.iloc[np.unique(position, return_index=True)[1]], position
 
@@ -84,7 +85,7 @@ class NeuralModel(Model):
         }
 
     def restore(self, arrays: dict[str, np.ndarray], fitted: dict[str, Any]) -> None:
-        self.fitted, self.writer = fitted, PromptWriter(dict(fitted["quartiles"]), fitted["words"])
+        self.fitted, self.writer = fitted, PromptWriter(dict(fitted["quartiles"]), fitted["words"], self.setup.texts)
         self._build()
         self.network.load_state_dict({name: torch.from_numpy(value) for name, value in arrays.items()})
         self.network.to(hardware.device())

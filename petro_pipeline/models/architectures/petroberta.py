@@ -68,11 +68,10 @@ class Petroberta(NeuralModel):
     def build_network(self) -> nn.Module:
         settings, features, reader = self.setup.settings, len(self.setup.features), None
         if settings.inputs != "numbers":
-            parts = features if settings.text == "clauses" else 1
+            parts = features + len(self.setup.texts) if settings.text == "clauses" else 1
             reader = text_reader(self.setup.encoder, parts, settings.train_layers, settings.frozen_dims)
-        return Network(
-            reader, features, settings.inputs != "text", settings.fusion == "conditional", self.setup.classes
-        )
+        numbers = settings.inputs != "text" and features > 0
+        return Network(reader, features, numbers, settings.fusion == "conditional", self.setup.classes)
 
     def calibrate(self, train: pd.DataFrame) -> None:
         self.network.scaling[:] = torch.from_numpy(fit_scaling(train[list(self.setup.features)]))

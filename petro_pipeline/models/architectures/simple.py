@@ -5,13 +5,17 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 from scipy.special import softmax
 from sklearn.ensemble import RandomForestClassifier
+from sklearn.feature_extraction.text import HashingVectorizer
 from sklearn.linear_model import LogisticRegression
 
 from petro_pipeline.geo.distance import nearest
 from petro_pipeline.models.contract import History, Model
 from petro_pipeline.models.scaling import fit_scaling, scaled
+
+MOST_WORDS = 100
 
 
 class ArrayModel(Model):
@@ -69,7 +73,22 @@ class Logistic(ArrayModel):
 class Trees(ArrayModel):
     """A random forest, kept as its nodes because scikit-learn's own format is a pickle."""
 
+    def _words(self, rows: pd.DataFrame) -> Any:
+        hashing = HashingVectorizer(n_features=2**20, binary=True, norm=None)
+        return sparse.hstack(
+            [hashing.transform(rows[name].astype("str").fillna("")) for name in self.setup.texts], "csc"
+        )
+
+    def numbers(self, rows: pd.DataFrame) -> np.ndarray:
+        """And whether each of the commonest words is in its text."""
+        words = [self._words(rows)[:, self.arrays["words"]].toarray()] if self.setup.texts else []
+        return np.column_stack([super().numbers(rows), *words])
+
     def learn(self, rows: pd.DataFrame, classes: np.ndarray) -> dict[str, np.ndarray]:
+        if self.setup.texts:
+            counts = np.diff(self._words(rows.drop_duplicates(list(self.setup.texts))).indptr)
+            used = np.flatnonzero(counts)
+            self.arrays["words"] = used[np.argsort(-counts[used], kind="stable")[:MOST_WORDS]]
         forest = RandomForestClassifier(100, min_samples_leaf=3, random_state=self.setup.seed)
         trees = [tree.tree_ for tree in forest.fit(self.numbers(rows), classes).estimators_]
         sizes = np.array([tree.node_count for tree in trees])

@@ -111,7 +111,8 @@ function showSite(title, site, place) {
     parts.push(element("p", "", element("b", `${amount(site.demand)} ${data.unit}`)));
     say(`80% range ${amount(site.demand_low)} to ${amount(site.demand_high)}.` + (data.recommends ? ` Rank ${site.rank}.` : ""));
     say(`PETRoberta: class ${site.class}, with probability ${Math.round(100 * site[`p_class_${site.class}`])}%. ${data.classes[site.class]}.`);
-    list("Main reasons", site.reasons.split("; "));
+    say(`A new station: about ${format(site.first_year)} ${data.unit} over its first year.`);
+    list("Main reasons", site.reasons?.split("; ") ?? ["Only the best cells have them. List this place as a candidate."]);
     const similar = [site.similar_1, site.similar_2, site.similar_3].map((id) => stationById.get(id)).filter(Boolean);
     list("Most similar stations, with their real results", similar.map(stationText));
   }

@@ -8,8 +8,8 @@ WITH labelled AS (
 covered AS (
     SELECT *, day - unnest(range(least(days, 92)))::INTEGER AS covered_day FROM labelled
 )
-SELECT station_id, cell_id, covered.day, lon, lat, class, avg(COLUMNS(lambda name: list_contains($features, name)))
+SELECT station_id, cell_id, covered.day, lon, lat, class, avg(COLUMNS(regional.* EXCLUDE (quarter, cell_id, covered_day)))
 FROM covered
-JOIN (SELECT * RENAME (day AS covered_day) FROM cell_days) USING (cell_id, covered_day)
+JOIN (SELECT * RENAME (day AS covered_day) FROM cell_days) AS regional USING (cell_id, covered_day)
 GROUP BY station_id, cell_id, covered.day, lon, lat, class
 ORDER BY station_id, covered.day;
