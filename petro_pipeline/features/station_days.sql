@@ -16,7 +16,7 @@ served AS (
     SELECT
         *,
         -- Where only the month or year of opening is known, its middle stands for it.
-        least(last_day, closed) - greatest(first_day, opened + ((opened_by - opened) // 2)::INTEGER) + 1 AS in_service
+        least(last_day, closed) - greatest(first_day, opened + ((opened_by - opened) // 2)::INTEGER) + 1 AS days_open
     FROM totals
     JOIN stations USING (station_id)
     WHERE station_id NOT IN (SELECT station_id FROM daily)
@@ -25,9 +25,9 @@ served AS (
 ),
 periods AS (
     -- Use before the opening shows that the date is wrong.
-    SELECT *, if(in_service > 0, in_service, last_day - first_day + 1) AS days
+    SELECT *, if(days_open > 0, days_open, last_day - first_day + 1) AS days
     FROM served
-    WHERE in_service > 0 OR coalesce(energy_kwh, charging_hours) > 0
+    WHERE days_open > 0 OR coalesce(energy_kwh, charging_hours) > 0
 ),
 means AS (
     SELECT

@@ -107,11 +107,11 @@ function showSite(title, site, place) {
   if (site.evidence === "no_data") say("There is no data on this place, so it is not rated.");
   else {
     if (!data.recommends) say("Not a recommendation: on this data the estimates cannot be told from chance.");
-    if (site.evidence === "unlike") say("Unlike any place with a station, so the estimate and its range are untested.");
+    if (site.evidence === "unlike") say("No station has such a place or design, so the estimate and its range are untested.");
     parts.push(element("p", "", element("b", `${amount(site.demand)} ${data.unit}`)));
     say(`80% range ${amount(site.demand_low)} to ${amount(site.demand_high)}.` + (data.recommends ? ` Rank ${site.rank}.` : ""));
     say(`PETRoberta: class ${site.class}, with probability ${Math.round(100 * site[`p_class_${site.class}`])}%. ${data.classes[site.class]}.`);
-    say(`A new station: about ${format(site.first_year)} ${data.unit} over its first year.`);
+    say(`A new station: about ${amount(site.first_year)} ${data.unit} over its first year.`);
     list("Main reasons", site.reasons?.split("; ") ?? ["Only the best cells have them. List this place as a candidate."]);
     const similar = [site.similar_1, site.similar_2, site.similar_3].map((id) => stationById.get(id)).filter(Boolean);
     list("Most similar stations, with their real results", similar.map(stationText));
