@@ -12,10 +12,20 @@ SYNONYMS = {
     "candidate_id": "candidate_id, candidate, 候选点编号, 候选编号",
     "lon": "lon, longitude, lng, long, station_longitude, station_lng, längengrad, lengdegrad, x, easting, 经度",
     "lat": "lat, latitude, station_latitude, station_lat, breitengrad, breddegrad, y, northing, 纬度",
-    "name": "name, station_name, site_name, poi_name, nom, nom_station, navn, naam, nazwa, nombre, bezeichnung, "
-    "名称, poi名称, 充电站名称, 站点名称, 场站名称, 电站名称",
+    "name": "name, station_name, site_name, site_location, poi_name, nom, nom_station, navn, naam, nazwa, nombre, "
+    "bezeichnung, 名称, poi名称, 充电站名称, 站点名称, 场站名称, 电站名称",
     "ports": "ports, num_ports, number_of_ports, port_count, connectors, plugs, nbre_pdc, anzahl_ladepunkte, "
     "antall_ladepunkter, 充电枪数量, 枪数, 充电枪数",
+    "dc_ports": "dc_ports, fast_ports, num_dc_ports, ev_dc_fast_count, 快充枪数, 直流枪数",
+    "operator": "operator, operator_name, cpo, ev_network, nom_operateur, betreiber, operatør, 运营商",
+    "price": "price_kwh, price_per_kwh, tariff_kwh, preis_kwh, prix_kwh, 电价",
+    "closed": "closed, close_date, closing_date, decommissioned, 停运日期",
+    "month": "month, report_month, monat, mois, måned, 月份",
+    "first_day": "first_day, period_start",
+    "last_day": "last_day, period_end",
+    "uptime": "uptime, availability",
+    "ports_in_use": "ports_in_use, ports_charging, ports_occupied, in_use, occupied, belegt, 占用枪数",
+    "district": "district, council_area, council, borough, municipality, bezirk, stadsdeel, arrondissement, 行政区",
     "power_kw": "power_kw, rated_power_kw, max_power_kw, power_level_kw, rated_power, puissance_nominale, "
     "额定功率, 额定功率kw",
     "opened": "opened, open_date, opening_date, operational_date, commissioned, date_mise_en_service, "
@@ -42,8 +52,8 @@ SYNONYMS = {
     "service_fee": "service_fee, 服务费, 充电服务费, 服务费元",
     "wait_min": "wait_min",
     "distance_km": "distance_km",
-    "time": "time, timestamp, datetime, date_time, gps_time, recorded_at, zeitstempel, horodatage, tidspunkt, "
-    "时间, 数据时间, 采集时间, 定位时间, date, datum, dato, 日期",
+    "time": "time, timestamp, datetime, date_time, gps_time, recorded_at, polled_at, zeitstempel, horodatage, "
+    "tidspunkt, 时间, 数据时间, 采集时间, 定位时间, date, datum, dato, 日期",
     "soc": "soc, state_of_charge, soc_percent, soc_pct, battery_level, 剩余电量, 荷电状态, 电池电量",
     "category": "category, type, amenity, fclass, kind, poi_type, kategorie, catégorie, 类别, 类型, 大类",
     "cost": "cost, build_cost, capex, 成本, 投资, 造价",
@@ -59,7 +69,7 @@ HINTS = {
     "duration": r"\bduration|dauer|\bdur[ée]e|varighet",
     "energy_kwh": r"^(?!.*(request|capacity|max|output|rated|price|cost|fee|preis|prix|pris|per))"
     r".*(\b[km]? ?wh\b|[eé]nerg|verbrauch|lademenge|consomm|forbruk)",
-    "power_kw": r"nennleistung|anschlussleistung|\bpuissance\b|\beffekt\b",
+    "power_kw": r"\b(max|rated)\w* power\b|nennleistung|anschlussleistung|\bpuissance\b|\beffekt\b",
     "vehicle_id": r"\b(vin|kennzeichen|immatriculation)\b|(vehicle|fahrzeug|v[ée]hicule|kjøretøy).*\b(id|nr)\b",
 }
 

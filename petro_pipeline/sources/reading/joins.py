@@ -23,7 +23,8 @@ from petro_pipeline.study.source_settings import Files, Join
 from petro_pipeline.study.study_file import Study
 
 
-def _keys(columns: Sequence[pa.Array]) -> pa.Array:
+def keys_of(columns: Sequence[pa.Array]) -> pa.Array:
+    """What a row is matched by: its values, without letter case or spaces."""
     labels = (pc.utf8_normalize(numbers.as_label(numbers.as_text(column)), "NFKC") for column in columns)
     return pc.binary_join_element_wise(
         *(pc.replace_substring_regex(pc.utf8_lower(label), r"[\s\p{Z}]+", "") for label in labels), "\n"
@@ -67,7 +68,7 @@ class Lookup:
             with naming(label):
                 for batch in sheet.read([*own, *named.values()]):
                     columns = [column.filter(~batch.malformed) for column in batch.columns]
-                    keys.append(_keys(columns[: len(own)]))
+                    keys.append(keys_of(columns[: len(own)]))
                     values = (
                         each if each.type == pa.binary() else numbers.as_text(each) for each in columns[len(own) :]
                     )
@@ -85,7 +86,7 @@ class Lookup:
 
         def read(take: Sequence[int]) -> Iterator[Batch]:
             for batch in sheet.read([*own, *(n for n in take if n < width)]):
-                row, given = pc.index_in(_keys(batch.columns[: len(own)]), keys, skip_nulls=True), batch.columns
+                row, given = pc.index_in(keys_of(batch.columns[: len(own)]), keys, skip_nulls=True), batch.columns
                 self._unmatched[f"{label}/{sheet.name}", int(np.min(batch.lines, initial=2**62))] = row.null_count
                 ours = iter(given[len(own) :])
                 columns = [next(ours) if n < width else rows[added[n - width]].take(row).combine_chunks() for n in take]

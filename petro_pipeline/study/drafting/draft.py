@@ -5,6 +5,7 @@ import os
 import re
 import textwrap
 from collections import defaultdict
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -16,6 +17,7 @@ from petro_pipeline.sources.formats import names
 from petro_pipeline.sources.reading.columns import looks_like_data
 from petro_pipeline.sources.values import conventions, positions
 from petro_pipeline.study import files
+from petro_pipeline.study.drafting.joining import Link
 from petro_pipeline.study.drafting.recognition import Columns, Recognised
 from petro_pipeline.study.source_settings import listed
 from petro_pipeline.study.study_file import SECTIONS
@@ -28,8 +30,7 @@ MOST_COLUMNS = 40
 def _toml(value: object) -> str:
     """On one line, so that a question can stand beside it."""
     if isinstance(value, dict):
-        (table := tomlkit.inline_table()).update(value)
-        return table.as_string()
+        return "{" + ", ".join(f"{tomlkit.key(name).as_string()} = {_toml(each)}" for name, each in value.items()) + "}"
     return tomlkit.item(value).as_string()
 
 
@@ -90,6 +91,18 @@ class Draft:
         if len(texts) == 1 and not all(text.isascii() and name == "utf-8" for name, text in texts.items()):
             self.key("encoding", *texts)
 
+    def joins(self, section: str, links: Sequence[Link]) -> None:
+        """They come last in a section, as the keys after their headings are theirs."""
+        for link in links:
+            self.heading(f"[{section}.joins]")
+            # Where a key repeats the first file's row is taken, so their order matters.
+            paths = [self.paths([each]) for each in link.files]
+            self.key("path", paths if len(paths) > 1 else paths[0])
+            if len(paths) == 1 and link.files[0].siblings:
+                self.key("sheet", link.files[0].sheet.name)
+            self.encoding(link.files)
+            self.key("on", {link.ours: link.theirs})
+
     def _ask_about_positions(self, first: Recognised, columns: Columns) -> None:
         if not all(columns.get(name) in list(first.rows) for name in ("lon", "lat")):
             return
@@ -126,6 +139,16 @@ class Draft:
         if unitless and first.numeric(energy).median() > 200:
             self.ask("energy_unit", 'The energies are large for kWh. "Wh" or "kWh"?')
 
+    def _ask_about_stations(self, first: Recognised, columns: Columns) -> None:
+        points = first.points_only()
+        if mixed := first.mixed_columns():
+            found = "; ".join(f"{column} has {', '.join(first.values(column).unique())}" for column in mixed)
+            self.ask("where", f"Which rows are working chargers? {found}.", points | dict.fromkeys(mixed, "?"))
+        elif points:
+            self.key("where", points)
+        if first.role != "sessions" and first.lists_chargers(columns):
+            self.ask("merge_m", "Many rows share a spot, as chargers do. Within how many metres are they one station?")
+
     def section(self, section: str, samples: list[Recognised], *, without: tuple[str, ...] = ()) -> None:
         first = samples[0]
         columns = {ours: theirs for ours, theirs in first.columns(section).items() if ours not in without}
@@ -143,14 +166,13 @@ class Draft:
             self.show(first)
         elif mapping:
             self.key("columns", mapping)
-        if section == "stations" and (mixed := first.mixed_columns()):
-            found = "; ".join(f"{column} has {', '.join(first.values(column).unique())}" for column in mixed)
-            self.ask("where", f"Which rows are working chargers? {found}.", dict.fromkeys(mixed, "?"))
+        if section == "stations":
+            self._ask_about_stations(first, columns)
         self._ask_about_positions(first, columns)
         self._ask_about_values(alike, columns)
         if section == "traces" and "vehicle_id" not in columns:
             self.comment("There is no vehicle column, so each file is taken to be one vehicle.")
-        if section == "totals":
+        if section == "totals" and not first.has_periods:
             self.ask("first_day", "The first day that the totals cover, such as 2023-04-01?")
             self.ask("last_day", "And the last?")
         unread = [column for column in first.rows if column and column not in mapped]
@@ -180,7 +202,7 @@ class Draft:
         self.encoding(samples)
         self._ask_about_values(samples, {"time": samples[0].rows.columns[0]})
 
-    def layer(self, source: Recognised) -> None:
+    def layer(self, source: Recognised, links: Sequence[Link]) -> None:
         self.heading("[layers]")
         self.key("path", self.paths([source]))
         if source.siblings:
@@ -198,3 +220,12 @@ class Draft:
             self.ask("polygons", 'Are they counts, of which a cell takes its "share", or rates, which take a "mean"?')
         elif source.role != "stations":
             self.ask("points", 'Are they counts, of which a cell takes the "sum", or rates, which take a "mean"?')
+        self.joins("layers", links)
+
+    def districts(self, source: Recognised, links: Sequence[Link]) -> None:
+        self.heading("districts")
+        self.key("path", self.paths([source]))
+        if source.siblings:
+            self.key("sheet", source.sheet.name)
+        self.key("columns", {"name": source.district_column})
+        self.joins("districts", links)

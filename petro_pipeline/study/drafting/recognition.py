@@ -30,6 +30,7 @@ BOOKKEEPING = (
 )
 HARDWARE = r"evse|\bports?\b|charger|connector|\bplugs?\b|dc fast"
 MEASURED_USE = r"occup|utili[sz]|session|process|duration|energy|k ?wh|volume|revenue|uptime|avg power|charg\w* hours"
+SHARING_A_SPOT = 0.2
 NOT_ALL_CHARGERS = r"planned|removed|closed|retired|decommission|construction|inactive|geplant"
 
 
@@ -56,8 +57,8 @@ class Recognised(Sample):
             return self.holds_degrees(column, ours)
         if kind in ("duration", "hours"):
             return found in ("number", "clock") or bool(self.values(column).str.match(r"\d|PT").mean() > MOST)
-        if kind in ("text", "label", "vehicle", "yes_no", "period"):
-            return kind == "period" or found != "moment"
+        if kind in ("text", "label", "vehicle", "yes_no", "period", "month"):
+            return kind in ("period", "month") or found != "moment"
         return found == "number"
 
     def _find(self, ours: str, kind: str) -> str | None:
@@ -117,6 +118,8 @@ class Recognised(Sample):
             found.setdefault("ports", counts)
         if section == "sessions" and "start" not in found and "end" not in found:
             found |= self._start_and_end()
+        if section == "totals" and self.station_column:
+            found["station_id"] = self.station_column
         if section in KEYS:
             found.pop(KEYS[section], None)
             if key := (self.station_column if section == "stations" else None) or self._key(section, found):
@@ -158,6 +161,7 @@ class Recognised(Sample):
             "sessions": "start" in sessions
             and bool({"end", "duration"} & {*sessions})
             and not (placed and equipped and not measured),
+            "polls": {"station_id", "time", "ports_in_use"} <= {*self.columns("polls")},
             "meters": has_station and "time" in meters and measured,
             "candidates": placed and (self.named("candidate|proposed|候选") or bool(self._called(["candidateid"]))),
             "pois": placed and self.named(r"(^|[^a-z])pois?([^a-z]|$)|兴趣点"),
@@ -183,6 +187,33 @@ class Recognised(Sample):
         own = str(self.columns("stations").get("station_id"))
         if matches and matches[best := max(matches, key=matches.__getitem__)] > 2 * matches.get(own, 0):
             self.station_column = best
+
+    @property
+    def district_column(self) -> str | None:
+        return next((c for c in self._called(names.synonyms("district")) if self.values(c).nunique() > 1), None)
+
+    @property
+    def has_periods(self) -> bool:
+        """Whether a file of totals says what time each row covers."""
+        return "month" in (found := self.columns("totals")) or {"first_day", "last_day"} <= {*found}
+
+    def lists_chargers(self, columns: Columns) -> bool:
+        """Whether many different ids stand at one spot, with nothing to say how many ports each has."""
+        key, lon, lat = (str(columns.get(name)) for name in ("station_id", "lon", "lat"))
+        if {"ports", "charger_id"} & {*columns} or not {key, lon, lat} <= {*self.rows}:
+            return False
+        spots = self.rows.dropna(subset=[lon]).drop_duplicates(key)
+        return bool(spots.duplicated([lon, lat], keep=False).mean() > SHARING_A_SPOT)
+
+    def points_only(self) -> dict[str, str]:
+        """A `where` that leaves out the few polygons in a file of points, such as the city's outline."""
+        polygon = self.is_polygon[: len(self.rows)]
+        if len(polygon) < len(self.rows) or self.has_polygons or not polygon.any():
+            return {}
+        for column, values in self.rows.items():
+            if values[~polygon].nunique(dropna=False) == 1 and not values[polygon].isin(values[~polygon]).any():
+                return {str(column): value for value in values[~polygon].dropna()[:1]}
+        return {}
 
     def possible_features(self) -> list[str]:
         """Numbers that could describe a place: no ids, notes on data quality, hardware or measured use."""

@@ -91,9 +91,12 @@ class Sample:
         return self.kind(column) == "number" or np.isfinite(positions.spelled_degrees(some, axis)).mean() > MOST
 
     @cached_property
+    def is_polygon(self) -> np.ndarray:
+        return shapely.get_dimensions(shapely.from_wkb(self.sheet.shapes())) == 2
+
+    @property
     def has_polygons(self) -> bool:
-        shapes = shapely.from_wkb(self.sheet.shapes())
-        return len(shapes) > 0 and bool((shapely.get_dimensions(shapes) == 2).mean() > MOST)
+        return len(self.is_polygon) > 0 and bool(self.is_polygon.mean() > MOST)
 
     def has_ambiguous_dates(self, column: str) -> bool:
         days = self.values(column).str.split(r"[ T]", n=1, regex=True).str[0].unique()
