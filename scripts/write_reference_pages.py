@@ -10,7 +10,7 @@ from petro_pipeline.lake.schema import Column
 from petro_pipeline.orchestration.recipes import RECIPES
 from petro_pipeline.report.previews import markdown
 from petro_pipeline.study.settings import PRESETS
-from petro_pipeline.study.source_settings import Files, Source
+from petro_pipeline.study.source_settings import File, Files, Join, Source
 from petro_pipeline.study.study_file import SECTIONS, Study, section_model
 
 GENERATED = "`make docs` writes this page from the declarations in the code."
@@ -43,7 +43,7 @@ def data_dictionary() -> str:
             parts.append(f"## {(group := str(specs[name].group_name)).title()}")
         table = RECIPES[name].table
         key = ", ".join(f"`{name}`" for name in table.key)
-        rows = [*map(_column, table.own_columns), *[["…", "number", table.extra]] * bool(table.extra)]
+        rows = [*map(_column, table.own_columns), *[["…", "", table.extra]] * bool(table.extra)]
         parts += [
             f"### {table.name}",
             f"{specs[name].description} One row for each {table.row}. Key: {key}.",
@@ -55,7 +55,7 @@ def data_dictionary() -> str:
 def _keys(model: Any, section: str = "", without: Any = ()) -> list[list[str]]:
     rows = []
     for name, field in model.model_fields.items():
-        if name in without or section_model(field.annotation):
+        if name in without or (model is Study and section_model(field.annotation)):
             continue
         default = (
             "required"
@@ -91,16 +91,20 @@ def study_file() -> str:
         markdown(header, _keys(Study)),
         "## Keys that every source takes",
         markdown(header, _keys(Source)),
+        "Each of the `joins` takes `path`, `encoding` and `sheet`, and:",
+        markdown(header, _keys(Join, without=File.model_fields)),
     ]
     for name, model in SECTIONS.items():
-        parts.append(f"## [[{name}]]" if name == "layers" else f"## [{name}]")
+        parts.append(f"## [[{name}]]" if name in ("layers", "designs") else f"## [{name}]")
         if issubclass(model, Source):
             required, optional = (
                 ", ".join(f"`{column}`" for column in columns) for columns in (model.required, model.optional)
             )
             parts.append(f"Columns: {required}." + f" Optional: {optional}." * bool(optional))
         if model is Files:
-            parts.append("Polygons in which nothing may be built. It takes `path`, `sheet` and `crs`.")
+            parts.append(
+                "Polygons in which nothing may be built. It takes `path`, `sheet`, `crs`, `joins` and `where`."
+            )
         shared = (
             [key for key in Source.model_fields if (name, key) != ("meters", "path")]
             if issubclass(model, Files)

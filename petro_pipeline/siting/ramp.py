@@ -45,17 +45,12 @@ def youth(records: pd.DataFrame) -> pd.Series:
 def young_stations(records: pd.DataFrame, holdout: pd.DataFrame) -> pd.DataFrame:
     """Each beside what an established station of its design and place sold on the same days."""
     hidden = holdout[holdout["scheme"] == "cells"].set_index("station_id")
-    records = (
-        records[records["station_id"].isin(hidden.index)]
-        .assign(sold=records[demand_column(records)])
-        .dropna(subset="sold")
-    )
-    old = records[records["months_open"] == YEAR]
+    records = records.assign(sold=records[demand_column(records)]).dropna(subset="sold")
+    records = records.join(hidden[["actual", "established"]], on="station_id", how="inner")
+    old, young = records[records["months_open"] == YEAR], records[records["months_open"] < YEAR]
     # Each established station counts alike, so that no giant decides how the network did on a day.
-    usual = old["station_id"].map(hidden["actual"])
-    level = (old["sold"] / usual.where(usual > 0)).groupby(old["day"]).mean()
-    young = records[records["months_open"] < YEAR]
-    expected = young["station_id"].map(hidden["established"]) * young["day"].map(level).astype(float).fillna(1)
+    level = (old["sold"] / old["actual"].where(old["actual"] > 0)).groupby(old["day"]).mean()
+    expected = young["established"] * level.reindex(young["day"]).fillna(1).to_numpy()
     sums = pd.DataFrame({"days": 1, "actual": young["sold"], "expected": expected}).mul(young["days"], axis=0)
     sums = sums.groupby([young["station_id"], young["months_open"]]).sum()
     return sums[["actual", "expected"]].div(sums["days"], axis=0).assign(days=sums["days"]).reset_index()
@@ -80,7 +75,9 @@ def learn_ramp(young: pd.DataFrame, holdout: pd.DataFrame) -> pd.DataFrame:
         seen = median_abs_deviation(young["excess"], scale="normal")
         scatter = (count * max(seen**2 - usual**2, 0) + PRIOR_STATIONS * scatter) / (count + PRIOR_STATIONS)
         # The share is to multiply a median, so a station that sold next to nothing counts as merely poor.
-        middle, reach = young["excess"].median(), np.sqrt(usual**2 + scatter)
+        by_age, reach = young.groupby("months_open")["excess"], np.sqrt(usual**2 + scatter)
+        own = by_age.transform("size") / (by_age.transform("size") + PRIOR_STATIONS)
+        middle = own * by_age.transform("median") + (1 - own) * young["excess"].median()
         for _, rows in young.assign(excess=young["excess"].clip(middle - reach, middle + reach)).groupby("station_id"):
             ages = np.eye(YEAR)[rows["months_open"].to_numpy(int)]
             noise = usual**2 + np.diag((scatter + 0.01) * (MONTH_DAYS / rows["days"].to_numpy()).clip(1))

@@ -17,6 +17,7 @@ from petro_pipeline.study.source_settings import Stations
 
 KEY = "station_id"
 LASTING = ["name", "ports", "power_kw", "opened", "opened_by"]
+MOST_TARIFFS = 3
 REPEATED_ROWS = Note(
     "note",
     "ports",
@@ -35,6 +36,12 @@ def _private_since(every_list: pd.DataFrame) -> list[str]:
     """An earlier quarter's pages are still passed on, so a station that has since turned private leaves them too."""
     latest = every_list.sort_values("month", kind="stable").groupby(KEY)["publish"].last()
     return latest.index[latest.eq(False)].tolist()
+
+
+def _prices_are_bills(rows: pd.DataFrame) -> bool:
+    """As where the list is an export of sessions. What they cost follows from the station's use."""
+    prices = rows.dropna(subset="price").groupby([KEY, "charger", "file", "month"], dropna=False)["price"].nunique()
+    return bool((prices > MOST_TARIFFS).mean() > 0.5)
 
 
 def _lists(intake: Intake, source: Stations) -> tuple[Reader, pd.DataFrame, list[str]]:
@@ -75,6 +82,11 @@ def read_stations(intake: Intake) -> pd.DataFrame:
     if not (source := intake.study.stations):
         raise PetroError("The study has no [stations] section. A run needs each station's id and position.")
     (reader, rows, private), tests = _lists(intake, source), {}
+    if _prices_are_bills(rows):
+        rows["price"] = float("nan")
+        intake.note(
+            Note("warning", "price", "[stations] price changes from row to row as bills do, so it is not used.")
+        )
     if "month" in reader.present or rows["month"].notna().any():
         rows = as_it_stood(rows, KEY, intake.quarter)
         since = pd.Timestamp(intake.quarter.first_day) if intake.quarter else rows["month_by"].max()

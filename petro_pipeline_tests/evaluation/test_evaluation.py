@@ -8,7 +8,7 @@ from sklearn import metrics as reference
 
 from petro_pipeline.evaluation import metrics
 from petro_pipeline.evaluation.ablation import subsets
-from petro_pipeline.evaluation.records import with_folds
+from petro_pipeline.evaluation.records import sampled, with_folds
 from petro_pipeline.models.contract import load_model
 from petro_pipeline.models.encoder.files import find_encoder
 from petro_pipeline.models.registry import MODELS
@@ -21,7 +21,7 @@ def records(stations=40, days=50):
 
 
 def test_folds_keep_cells_whole_and_sample_every_station():
-    rows = with_folds(records(), Evaluation(records=400), 0)
+    rows = with_folds(sampled(records().assign(poi_count=1), settings := Evaluation(records=400), 0), settings, 0)
     assert (rows.groupby("cell_id")["new_sites"].nunique() == 1).all() and rows["new_sites"].nunique() == 5
     assert (rows.groupby("station_id")["compared"].sum() == 10).all()
     assert (pd.crosstab(rows["shuffled"], rows["class"]) == 20).all(axis=None)

@@ -104,10 +104,10 @@ def test_what_cannot_be_given_or_stored_is_explained(two_quarters):
 
 def test_an_asset_with_other_partitions_loads_and_stays_out_of_the_quarterly_job(two_quarters):
     @dg.asset(partitions_def=dg.StaticPartitionsDefinition(["north/east"]))
-    def districts(context) -> pd.DataFrame:
+    def depots(context) -> pd.DataFrame:
         return pd.DataFrame({"name": [context.partition_key]})
 
-    defs = dg.Definitions.merge(two_quarters.definitions().defs, dg.Definitions(assets=[districts]))
+    defs = dg.Definitions.merge(two_quarters.definitions().defs, dg.Definitions(assets=[depots]))
     dg.Definitions.validate_loadable(defs)
-    assert dg.materialize([districts], resources=defs.resources, partition_key="north/east").success
-    assert two_quarters.sql("FROM districts") == [("north/east",)]
+    assert dg.materialize([depots], resources=defs.resources, partition_key="north/east").success
+    assert two_quarters.sql("FROM depots") == [("north/east",)]

@@ -40,7 +40,6 @@ APRIL_ONLY = {"one faulty quarter": "2023-Q2"}
 MISTAKES = {
     "no stations": (header_only("stations.csv"), r"\[stations\] has no rows"),
     "no sessions": (header_only("sessions.csv"), "no row|No row"),
-    "no POIs": (header_only("pois.csv"), "need a regional feature"),
     "too few for the folds": (lambda project: project.edit("study.toml", "folds = 3", "folds = 7"), "7 folds"),
     "too few in service": (too_few_in_service, "2 have been in service"),
     "a budget and no cost": (appended("study.toml", BUDGET), "site_cost"),
@@ -83,4 +82,4 @@ def test_faults_in_a_quarter_that_never_runs_are_no_problem(project, tiny_encode
 
 def test_a_study_that_is_still_being_put_together_is_told_what_it_lacks(project):
     checked = project.with_sessions(["A,2023-07-05 10:00,2023-07-05 11:00,10"]).check()
-    assert (checked.problems, checked.lacks) == ([], "[pois], [traces] or [[layers]]")
+    assert (checked.problems, checked.lacks) == ([], "stations in 5 cells, one for each fold")

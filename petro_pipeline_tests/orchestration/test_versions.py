@@ -30,7 +30,7 @@ def test_only_what_depends_on_a_change_is_built_again(project):
     before = snapshot(project.store.folder / "tables")
     assert project.build("records") == set() and snapshot(project.store.folder / "tables") == before
     project.append("pois.csv", "{},{},shop\n".format(*at(0)))
-    assert project.build("records") == {"pois", "ledger", "set_aside", "cell_days", "records"}
+    assert project.build("records") == {"pois", "ledger", "set_aside", "cell_days", "station_records", "records"}
     project.append("study.toml", "[evaluation]\nfolds = 3\n")
     assert project.build("records") == {"records"}
     project.edit("study.toml", "folds = 3", "folds = 5")

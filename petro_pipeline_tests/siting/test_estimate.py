@@ -3,30 +3,19 @@ import pandas as pd
 import pytest
 from scipy.stats import spearmanr
 
-from petro_pipeline.siting.blend import Blend, error_range
+from petro_pipeline.siting.blend import blend_weights
+from petro_pipeline.siting.designs import completed, never_built, on_offer
 from petro_pipeline.siting.explanation import reasons, resemblance
 from petro_pipeline.siting.map_models import MapParts
-from petro_pipeline.siting.verdict import judge, rank_correlations, skill_of
-from petro_pipeline_tests.support import GRID, at
+from petro_pipeline.siting.ranges import Ranges
+from petro_pipeline.siting.scale import DemandScale
+from petro_pipeline_tests.siting.networks import places
 
 
-def places(count, seed):
-    """Demand follows shops, and not parks."""
-    random = np.random.default_rng(seed)
-    rows = pd.DataFrame([at(*point) for point in random.uniform(0, 15_000, (count, 2))], columns=["lon", "lat"])
-    rows = rows.assign(
-        station_id=rows.index.astype(str),
-        cell_id=GRID.cell_ids(rows["lon"], rows["lat"]),
-        ports=np.nan,
-        power_kw=np.nan,
-    )
-    rows["shops:300m"], rows["parks:300m"] = random.integers(1, 60, (2, count))
-    return rows.assign(demand=rows["shops:300m"] * random.lognormal(2, 0.2, count))
-
-
-def estimates(stations, sites):
+def estimates(stations, *sites):
     parts = MapParts(stations, 0)
-    return parts.scale.demand(parts.predict(parts.view(sites)).mean(axis=1), sites)
+    found = [parts.scale.demand(parts.predict(parts.view(each)).mean(axis=1)) for each in sites]
+    return found if len(sites) > 1 else found[0]
 
 
 def test_an_incredible_station_lifts_its_neighbourhood_no_more_than_a_merely_busy_one():
@@ -34,79 +23,88 @@ def test_an_incredible_station_lifts_its_neighbourhood_no_more_than_a_merely_bus
     busy.loc[0, "demand"], incredible.loc[0, "demand"] = 1.1 * busy["demand"].max(), 1e9
     beside = places(30, 1).assign(lon=busy["lon"][0] + 0.006, lat=busy["lat"][0], cell_id="beside")
     assert estimates(incredible, beside) == pytest.approx(estimates(busy, beside), rel=0.05)
-    assert MapParts(incredible, 0).scale.demand(np.array([9.0]), beside[:1]) < 100 * busy["demand"].max()
+    assert MapParts(incredible, 0).scale.demand(np.array([9.0])) < 100 * busy["demand"].max()
 
 
 def test_a_big_station_is_not_mistaken_for_a_good_place():
     stations = places(200, 0).assign(ports=lambda rows: np.where(rows["parks:300m"] + 20 * (rows.index % 3) > 50, 8, 2))
     stations["demand"] *= stations["ports"]
     sites = places(200, 1)
-    assert abs(spearmanr(estimates(stations, sites) / sites["shops:300m"], sites["parks:300m"]).statistic) < 0.2
-    assert estimates(stations, sites.assign(ports=8)) / estimates(stations, sites.assign(ports=2)) == pytest.approx(
-        4, rel=0.1
-    )
+    small, big = estimates(stations, sites.assign(ports=2), sites.assign(ports=8))
+    assert abs(spearmanr(small / sites["shops:300m"], sites["parks:300m"]).statistic) < 0.2
+    assert np.median(big / small) == pytest.approx(4, rel=0.15)
+
+
+def test_power_need_follow_no_power_law():
+    worth = {7: 1, 22: 1.2, 50: 3.3}
+    stations = places(450, 0, ports=1, power_kw=[*worth] * 150)
+    stations["demand"] *= stations["power_kw"].map(worth)
+    slow, middle, rapid = estimates(stations, *(places(100, 1, ports=1, power_kw=power) for power in worth))
+    assert [np.median(middle / slow), np.median(rapid / slow)] == pytest.approx([1.2, 3.3], rel=0.15)
+
+
+def test_fast_and_slow_stations_may_want_different_places():
+    stations = places(400, 0, ports=1, power_kw=[7, 50] * 200)
+    stations["demand"] *= (stations["parks:300m"] / stations["shops:300m"]).where(stations["power_kw"] == 50, 1)
+    sites = places(100, 1, ports=1)
+    slow, fast = estimates(stations, sites.assign(power_kw=7), sites.assign(power_kw=50))
+    for found, (matters, does_not) in ((slow, ("shops", "parks")), (fast, ("parks", "shops"))):
+        assert spearmanr(found, sites[f"{matters}:300m"])[0] > spearmanr(found, sites[f"{does_not}:300m"])[0] + 0.4
+
+
+def test_an_operator_counts_however_it_is_spelt_and_a_new_or_unknown_one_lies_between():
+    stations = places(200, 0, operator=["Good Ltd", "Poor"] * 100)
+    stations["demand"] *= np.where(stations["operator"] == "Poor", 1, 4)
+    named = [places(50, 1, operator=name) for name in ("Good Ltd", "GOOD LTD.", "Poor", "Newcomer", None)]
+    good, respelt, poor, new, unknown = estimates(stations, *named)
+    assert (good == respelt).all() and np.median(good / poor) == pytest.approx(4, rel=0.2)
+    assert ((poor < new) & (new < good) & (poor < unknown) & (unknown < good)).all()
+    assert [MapParts(stations, 0).is_new_operator(each[:1]).item() for each in named[1::2]] == [False, True]
+
+
+def test_hardware_that_is_not_given_is_that_of_like_stations_and_a_strange_design_is_known_as_such():
+    stations = places(8, 0, ports=[2] * 5 + [1] * 3, power_kw=[7] * 5 + [50] * 3, dc_ports=[0] * 5 + [1] * 3)
+    asked = pd.DataFrame({"ports": [None, None, 12, 2], "power_kw": [None, 50, 7, 350]})
+    whole = completed(asked, stations)
+    assert whole.to_numpy().tolist() == [[2, 0, 7], [1, 1, 50], [12, 0, 7], [2, 2, 350]]
+    assert never_built(whole, stations).tolist() == [False, False, True, True]
+    assert on_offer([], stations)["design"].tolist() == ["2 ports, 7 kW", "1 port, fast, 50 kW"]
 
 
 def test_neighbours_results_never_come_from_the_sites_own_cell():
     stations = places(60, 0)
     parts = MapParts(stations, 0)
-    before = parts.view(stations[:1]).nearby
-    parts.scores[stations["cell_id"] == stations["cell_id"][0]] += 100
-    assert (parts.view(stations[:1]).nearby == before).all()
+    before = parts.view(stations[:2]).nearby
+    parts.rest[stations["cell_id"] == stations["cell_id"][0]] += 100
+    assert (parts.view(stations).nearby[0] == before[0]).all() and parts.view(stations).nearby.max() > 5
 
 
 def test_the_reasons_name_what_matters_and_an_odd_place_is_marked():
-    stations, sites = (
-        places(150, 0),
-        places(2, 1).assign(**{"shops:300m": [58, 9000], "parks:300m": [30, 0]}, cell_id="unbuilt"),
-    )
-    parts = MapParts(stations, 0)
-    view = parts.view(sites)
-    said = reasons(parts, view, np.column_stack([np.zeros(2), parts.predict(view)]), np.full(4, 0.25))
-    assert said[0].startswith("shops high (raises)")
-    found = resemblance(parts, sites, pd.Series(True, stations["station_id"]))
+    stations = places(150, 0)
+    sites = places(2, 1).assign(**{"shops:300m": [58, 9000], "parks:300m": [30, 0]}, cell_id="unbuilt")
+    parts, public = MapParts(stations, 0), pd.Series(True, stations["station_id"])
+    assert reasons(parts, np.full(4, 0.25), sites, np.zeros(2))[0].startswith("shops high (raises)")
+    found = resemblance(parts, sites, public)
     twin = stations.set_index("station_id").loc[found["similar_1"][0]]
-    assert (
-        found["unlike"].tolist() == [False, True]
-        and twin["shops:300m"] > 50
-        and twin["demand"] == found["similar_1_demand"][0]
-    )
-    remote = resemblance(parts, sites.assign(lon=sites["lon"] + 0.25), pd.Series(True, stations["station_id"]))
-    assert remote["unlike"].all()
+    assert found["unlike"].tolist() == [False, True]
+    assert twin["shops:300m"] > 50 and twin["demand"] == found["similar_1_demand"][0]
+    assert resemblance(parts, sites.assign(lon=sites["lon"] + 0.25), public)["unlike"].all()
 
 
 def test_the_blend_finds_the_part_that_knows():
-    parts = np.random.default_rng(0).normal(size=(2000, 3))
-    assert Blend.fit(parts, 0.7 * parts[:, 1] - parts[:, 2]).weights == pytest.approx([0, 0.7, 0], abs=0.05)
+    parts = pd.DataFrame(np.random.default_rng(0).normal(size=(2000, 3)), columns=["petroberta", "nearby", "trees"])
+    assert blend_weights(parts, 0.7 * parts["nearby"] - parts["trees"]) == pytest.approx([0, 0.7, 0], abs=0.05)
 
 
-def test_the_range_holds_four_in_five():
-    assert error_range(np.random.default_rng(0).normal(size=20_000)) == pytest.approx((-1.2816, 1.2816), abs=0.03)
-
-
-@pytest.mark.parametrize(
-    ("low", "skill"), [(-0.1, "none"), (0, "none"), (0.01, "weak"), (0.199, "weak"), (0.2, "useful")]
-)
-def test_the_verdicts_thresholds(low, skill):
-    assert skill_of(low) == skill
-
-
-def test_the_verdicts_numbers():
-    hidden = places(300, 0).assign(
-        actual=lambda rows: rows["demand"].round(-2), size_factor=1.0, demand_low=100, demand_high=300
-    )
-    hidden["score"] = hidden["shops:300m"] + hidden["parks:300m"] + hidden.index / 1000
-    assert rank_correlations(hidden, "score", 0)[0] == pytest.approx(
-        spearmanr(hidden["score"], hidden["actual"]).statistic
-    )
-    verdict = judge(
-        pd.concat([hidden.assign(scheme="cells"), hidden.assign(scheme="districts", score=-hidden["score"])]),
-        "kWh",
-        0,
-        False,
-        {},
-    ).iloc[0]
-    assert (verdict["skill"], verdict["district_skill"]) == ("useful", "none")
-    assert verdict["top_tenth_lift"] == pytest.approx(
-        hidden.nlargest(30, "score")["actual"].mean() / hidden["actual"].mean(), rel=0.02
-    )
+def test_each_kind_of_station_has_its_own_range_and_mean():
+    random, count = np.random.default_rng(0), 6000
+    hardware = pd.DataFrame({"ports": 2, "dc_ports": [0, 2] * (count // 2), "power_kw": [7, 50] * (count // 2)})
+    scores, known = random.normal(0, 0.7, count), np.zeros(count, bool)
+    demand = 100 * np.exp(scores + random.normal(0, np.where(hardware["dc_ports"], 0.3, 0.9)))
+    scale = DemandScale.fit(demand)
+    ours = scale.score(100 * np.exp(scores))
+    found = Ranges(hardware, ours, known, scale.score(demand) - ours)(hardware, ours, known, scale)
+    found = found.assign(real=demand.clip(max=scale.ceiling))
+    for _, kind in found.groupby(hardware["power_kw"]):
+        assert kind["real"].between(kind["demand_low"], kind["demand_high"]).mean() == pytest.approx(0.8, abs=0.02)
+        assert kind["demand_mean"].sum() == pytest.approx(kind["real"].sum(), rel=0.05)

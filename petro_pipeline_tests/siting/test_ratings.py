@@ -8,7 +8,7 @@ from petro_pipeline.models.contract import Setup
 from petro_pipeline.models.encoder.files import find_encoder
 from petro_pipeline.runtime.workers import Workers
 from petro_pipeline.siting.holdout import Evidence, hold_out
-from petro_pipeline_tests.support import Q3, Project, at, cell
+from petro_pipeline_tests.support import BRIEF, Q3, Project, at, cell
 
 
 @pytest.fixture(scope="module")
@@ -58,7 +58,7 @@ def test_every_cell_is_rated_consistently(city):
 
 
 def test_a_hidden_folds_results_reach_nothing_that_estimates_it(rated, tmp_path):
-    study, sites, records, days = rated.study, *map(rated.table, ("station_sites", "records", "station_days"))
+    study, sites, records, days = rated.study, *map(rated.table, ("station_sites", "station_records", "station_days"))
     hidden = sites["station_id"][sites["new_sites"] == 1]
     sites.loc[hidden.index, "demand"] *= 50
     records.loc[records["station_id"].isin(hidden), "class"] = 1
@@ -110,8 +110,12 @@ def test_the_backtest_uses_the_ratings_made_before_the_new_station_was_known(pro
     # A station that first shows use later is no competitor, so the earlier quarter's ratings come out the same.
     again = project.store.current("site_scores", "2023-Q3")
     assert again.id != reported.id and again.content == reported.content
+    ((station, version, months, young, established),) = project.sql(
+        "SELECT station_id, rated_version, months_open, demand, established FROM backtest"
+    )
     then = reported.frame().set_index("cell_id")["demand"][cell(1, 1)]
-    assert project.sql("SELECT station_id, rated_version, demand FROM backtest") == [("new", reported.id, then)]
+    assert (station, version, months) == ("new", again.id, 0) and established == pytest.approx(then, rel=0.01)
+    assert young == pytest.approx(0.5 * established)
     assert project.sql("FROM versions WHERE stale") == []
 
     project.store.current("station_days", "2023-Q3").path.write_bytes(b"damaged")
@@ -149,7 +153,7 @@ def test_the_whole_graph_under_the_paper_preset_with_patchy_layers_and_hours_alo
     )
     project.write("candidates.csv", "candidate_id,lon,lat\nnowhere,{},{}\n".format(*at(-1500)))
     project.petro("run", project.file)
-    assert project.sql("SELECT unit, stations FROM verdict") == [("hours a day", 8)]
+    assert project.sql("SELECT unit, stations FROM verdict") == [("hours a day", 9)]
     assert project.sql("SELECT evidence, demand FROM candidate_scores") == [("no_data", None)]
     assert project.sql("SELECT count(*) FROM ablation") == [(2 * 11,)]
 
@@ -183,3 +187,47 @@ def test_a_station_with_one_session_is_left_out_and_counted_and_one_yet_to_open_
     project.build("verdict")
     assert project.sql("SELECT stations, stations_left_out FROM verdict") == [(6, 1)]
     assert "left out: 1 with under 6 days in service." in project.table("verdict")["sentence"].item()
+
+
+DESIGNS = """
+[candidates]
+path = "candidates.csv"
+[[designs]]
+name = "slow"
+ports = 2
+power_kw = 7
+[[designs]]
+name = "rapid"
+ports = 2
+power_kw = 50
+[[designs]]
+name = "hub"
+ports = 12
+power_kw = 350
+"""
+
+
+def test_stations_and_their_use_alone_reach_a_report_with_each_design_at_each_candidate(project, tiny_encoder):
+    project.with_network(20).describe("stations", "sessions", more=DESIGNS + BRIEF.format(encoder=tiny_encoder))
+    stations, sessions = (pd.read_csv(project.folder / name) for name in ("stations.csv", "sessions.csv"))
+    power = pd.Series([7, 50] * 10, stations["station_id"])
+    project.write("stations.csv", stations.assign(ports=2, power_kw=power.to_numpy()))
+    project.write("sessions.csv", sessions.assign(energy_kwh=sessions["station_id"].map(power)))
+    project.write(
+        "candidates.csv", "candidate_id,lon,lat,ports\nopen,{},{},\nfixed,{},{},2\n".format(*at(1040, 2000) * 2)
+    )
+    project.build(None)
+    scores = project.table("design_scores").set_index(["candidate_id", "design"])
+    assert scores["evidence"].to_dict() == {
+        ("fixed", "its own"): "ok",
+        ("open", "slow"): "ok",
+        ("open", "rapid"): "ok",
+        ("open", "hub"): "unlike",
+    }
+    assert scores["demand"]["open", "rapid"] > 3 * scores["demand"]["open", "slow"]
+    assert (scores["first_year"] < scores["demand"]).all() and (scores["first_year_low"] < scores["demand_low"]).all()
+    assert project.sql("SELECT stations, stations_left_out FROM verdict") == [(20, 0)]
+    assert project.sql("FROM model_scores") == [] and project.stale() == {}
+    assert all(
+        "regional feature" in (project.store.folder / page).read_text() for page in ("report.html", "study.html")
+    )

@@ -174,13 +174,28 @@ def test_init_never_writes_over_a_study(project):
             "totals",
             (1445, 1_929_459_272.43),
         ),
+        (
+            "scotland",
+            {
+                "timezone": ["Europe/London"],
+                "merge_m": [30],
+                "crs": ["EPSG:27700"],
+                "max_fault_share": [0.12],
+                "features": [["Total_population"]],
+                "polygons": ["share"],
+            },
+            "totals",
+            (20_119, 31_520_043.22),
+        ),
+        ("the-hague", {"timezone": ["Europe/Amsterdam"]}, "polls", (260_277, 0)),
     ],
 )
 @pytest.mark.slow
 def test_init_on_a_real_city_needs_only_its_questions_answered(project, city, answers, source, expected):
     result, said = drafted(project, DATA / city, **answers)
     assert not result.problems and totals(result, source) == expected
-    assert "no regional feature" not in said and "Outside the boundary" not in said
+    assert ("no regional feature" in said) == (city == "the-hague")
+    assert "Outside the boundary" not in said or city == "scotland"
     assert ("station 1305" in said) == (city == "shenzhen")
 
 
@@ -274,3 +289,17 @@ def test_init_offers_as_features_only_what_could_describe_a_place(project):
     )
     write_draft(project.folder / "exports", project.file)
     assert re.findall("Its numbers: (.*)", project.file.read_text()) == ["residents."]
+
+
+def test_init_places_a_monthly_report_through_the_files_beside_it(project):
+    points = pd.DataFrame({"Point ID": [51, 52, 53], "Postcode": ["EH8 9LN", "EH8 9LN", "G1 1AA"], "Energy (kWh)": 90})
+    for month in ("Jul-23", "Aug-23"):
+        project.write(f"exports/reports/{month}.csv", points.assign(Month=month))
+    project.write(
+        "exports/postcodes.csv", "postcode,lon,lat\neh89ln,-3.18,55.94\ng11aa,-4.24,55.86\nky11aa,-3.1,56.1\n"
+    )
+    project.write("exports/hardware.csv", "Charge Point ID,Max power (kW)\n51,7\n52,50\n53,22\n")
+    result, _ = drafted(project, project.folder / "exports", timezone=["Europe/London"], merge_m=[30])
+    stations = pd.read_parquet(result.tables["stations"])
+    assert stations[["station_id", "ports", "power_kw"]].to_numpy().tolist() == [["51", 2, 50], ["53", 1, 22]]
+    assert not result.problems and totals(result, "totals") == (6, 540)
