@@ -25,6 +25,11 @@ def pull(places: np.ndarray, sites: np.ndarray, appeal: np.ndarray) -> np.ndarra
     return appeal * np.exp(-cdist(places, sites, "cityblock") / REACH_KM)
 
 
+def most_kwh(power_kw: np.ndarray) -> np.ndarray:
+    """A slow port gives what it can in the time, and the rest is charged privately."""
+    return power_kw * CHARGING_EFFICIENCY * LONGEST_SESSION_S / 3600
+
+
 def _choose(city: City, quarter: Quarter, stations: pd.DataFrame, where: np.ndarray, day: np.ndarray) -> np.ndarray:
     """A station's position in the table for each need, or -1 for private charging."""
     random = np.random.default_rng([city.settings.seed, 5, quarter.year, quarter.number])
@@ -44,10 +49,9 @@ def charge(city: City, quarter: Quarter, trips: Trips, stations: pd.DataFrame) -
     station = _choose(city, quarter, stations, where, parked // 86400)
     km = np.abs(to_km(stations)[station] - where).sum(axis=1)
     travel = np.minimum(driving_seconds(km), LONGEST_DETOUR_S)
-    power = stations["power_kw"].to_numpy()[station] * CHARGING_EFFICIENCY
-    # A slow port gives what it can in the time, and the rest is charged privately.
-    energy = np.minimum(trips.needed_kwh[trip, vehicle] + 2 * km * KWH_PER_KM, power * LONGEST_SESSION_S / 3600)
-    length = (energy / power * 3600).round()
+    power = stations["power_kw"].to_numpy()[station]
+    energy = np.minimum(trips.needed_kwh[trip, vehicle] + 2 * km * KWH_PER_KM, most_kwh(power))
+    length = (energy / (power * CHARGING_EFFICIENCY) * 3600).round()
     needs = pd.DataFrame(
         {
             "trip": trip,

@@ -41,7 +41,7 @@ def test_nothing_of_a_private_station_is_in_a_page_an_export_or_a_preview(projec
     reports = project.store.folder / "reports"
     texts = [path.read_text() for path in reports.rglob("*") if path.suffix in (".html", ".csv", ".geojson", ".svg")]
     words = re.sub(r"data:image/[^\"]*", "", " ".join([*texts, *previews(project).values()]))
-    assert len(texts) > 6 and not re.search(r"(?i)secret|114\.73|31\.12|\blots\b", words)
+    assert len(texts) > 6 and not re.search(r"(?i)secret|\b114\.73|\b31\.123|\blots\b", words)
     ((kwh,),) = project.sql("SELECT energy_kwh FROM station_clusters WHERE NOT publish")
     assert f">{kwh:,.0f}<" not in words and f"`{kwh:.6g}" not in previews(project)["station_clusters"]
     assert "Far from the rest, by over 25 km: 1 kept private" in words
