@@ -105,4 +105,5 @@ def at_age(established: pd.DataFrame, ramp: pd.DataFrame, times: np.ndarray) -> 
     more, demand = Z * times @ ramp["scatter"].to_numpy(), established["demand"]
     down, up = (np.log((established[end] + 1e-9) / (demand + 1e-9)) for end in ("demand_low", "demand_high"))
     ends = {"demand": 1.0, "demand_low": np.exp(-np.hypot(down, more)), "demand_high": np.exp(np.hypot(up, more))}
-    return pd.DataFrame({name: demand * share * factor for name, factor in ends.items()})
+    young = pd.DataFrame({name: demand * share * factor for name, factor in ends.items()})
+    return young.clip(upper=established["demand_high"], axis=0)
