@@ -19,6 +19,10 @@ NETWORKS = {
 }
 
 
+def stations_of(name: str) -> pd.DataFrame:
+    return pd.read_csv(SHARED / f"data/hidden-stations/{name}.csv", dtype={"station_id": str})
+
+
 def write_study(name: str, stations: pd.DataFrame, third: int, folder: Path) -> Path:
     """The hidden stations' demand is nowhere in the folder."""
     (timezone, crs, measure), hidden = NETWORKS[name], stations["third"] == third
@@ -52,7 +56,7 @@ def skill(rated: pd.DataFrame, score: str) -> tuple[float, float]:
 
 
 def measured(name: str, folder: Path) -> dict[str, object]:
-    stations, scores = pd.read_csv(SHARED / f"data/hidden-stations/{name}.csv", dtype={"station_id": str}), []
+    stations, scores = stations_of(name), []
     for third in range(3):
         lake = (study := write_study(name, stations, third, folder / str(third))).with_name("lake")
         run(study, lake, "--until", "candidate_scores")

@@ -1,4 +1,4 @@
-"""Runs the whole study on the four cities, and prints the results table. A lake that has it already is reused."""
+"""Runs the whole study on the five networks that have a regional feature, and prints the results table. A lake that has it already is reused."""
 
 import argparse
 from pathlib import Path
@@ -8,12 +8,21 @@ import pandas as pd
 from benchmarks.common import SHARED, print_table, query, run
 from petro_pipeline.models.registry import MODELS
 
-QUARTERS = {"simulated": "2023-Q3", "johannesburg": "2023-Q3", "hamburg": "2020-Q1", "shenzhen": "2023-Q3"}
+QUARTERS = {
+    "simulated": "2023-Q3",
+    "johannesburg": "2023-Q3",
+    "hamburg": "2020-Q1",
+    "shenzhen": "2023-Q3",
+    "scotland": "2023-Q3",
+}
 DIFFERENCE = "format('{:+.1f} ({:+.1f} to {:+.1f})', 100 * difference, 100 * difference_low, 100 * difference_high)"
 FACTS = {
     "K that the curves favour": "SELECT k FROM cluster_diagnostics WHERE best",
     "PETRoberta less trees, new sites": f"SELECT {DIFFERENCE} FROM model_scores WHERE model = 'petroberta' AND NEW",
     "Numbers only less PETRoberta": f"SELECT {DIFFERENCE} FROM variants WHERE variant = 'numbers_only' AND NEW",
+    "With the station's clauses, and trees on the same, new sites": """
+        SELECT string_agg(format('{:.0f}', 100 * accuracy), ', ' ORDER BY variant)
+        FROM variants WHERE variant LIKE 'with_station%' AND NEW""",
     "Each feature alone, new sites": """
         SELECT string_agg(format('{} {:.0f}', features, 100 * accuracy), ', ' ORDER BY accuracy DESC)
         FROM ablation WHERE features NOT LIKE '%+%' AND NEW""",

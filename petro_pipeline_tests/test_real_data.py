@@ -53,6 +53,31 @@ def test_shenzhens_stations_and_classes(tmp_path):
 
 
 @pytest.mark.slow
+def test_scotlands_reports_make_its_stations_and_its_ledger(tmp_path):
+    (project := real("scotland", tmp_path)).build("station_days")
+    assert project.sql("SELECT sum(rows), round(sum(energy_kwh), 2) FROM ledger WHERE source = 'totals'") == [
+        (20_119, 31_520_043.22)
+    ]
+    in_quarter = (
+        "SELECT sum(rows), round(sum(energy_kwh), 2) FROM ledger WHERE source = 'totals' AND outcome <> 'other_quarter'"
+    )
+    assert project.sql(in_quarter) == [(5199, 6_532_103.93)]
+    assert project.sql("SELECT count(*) FROM districts") == [(32,)]
+    assert project.sql("SELECT DISTINCT days FROM station_days") == [(31,)]
+
+
+@pytest.mark.slow
+def test_the_hagues_polls_alone_reach_a_report_on_every_station_in_use(tmp_path):
+    (project := real("the-hague", tmp_path)).petro("run", project.file)
+    assert project.sql("SELECT count(*), sum(demand) FROM station_sites") == [
+        (pytest.approx(3176, abs=2), pytest.approx(71_500, rel=0.005))
+    ]
+    assert project.sql("SELECT overall_rank_correlation > 0.33, skill <> 'none' FROM verdict") == [(True, True)]
+    assert project.sql("FROM calibration WHERE stations >= 100 AND coverage NOT BETWEEN 0.72 AND 0.88") == []
+    assert project.sql("SELECT DISTINCT design FROM design_scores") == [("kerbside",)]
+
+
+@pytest.mark.slow
 def test_johannesburgs_two_quarters_run_to_the_report(tmp_path):
     (project := real("johannesburg", tmp_path)).petro("run", project.file, "--until", "report")
     accuracy = dict(
