@@ -1,4 +1,4 @@
-"""Runs the whole study on the five networks that have a regional feature, and prints the results table. A lake that has it already is reused."""
+"""Runs the whole study on the five networks that have a regional feature, and prints the results."""
 
 import argparse
 from pathlib import Path

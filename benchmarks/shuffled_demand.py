@@ -1,4 +1,4 @@
-"""Shuffles real demand among a city's stations, or those of like hardware, and counts how often the verdict is rightly `none`."""
+"""Shuffles real demand among all stations or among like ones, and counts how often the verdict is rightly `none`."""
 
 import argparse
 import contextlib

@@ -6,6 +6,7 @@ import pandas as pd
 from petro_pipeline.assets.models import PETROBERTA
 from petro_pipeline.evaluation.cross_validation import setup_of
 from petro_pipeline.features.demand import demand_column, demand_unit, mean_demand
+from petro_pipeline.labels.moves import commonest
 from petro_pipeline.lake.version import Version
 from petro_pipeline.lake.writing import Rows
 from petro_pipeline.orchestration.checks import declared
@@ -20,11 +21,10 @@ from petro_pipeline.siting.estimator import Estimator
 from petro_pipeline.siting.holdout import Evidence, hold_out
 from petro_pipeline.siting.ramp import aged, learn_ramp, young_stations
 from petro_pipeline.siting.rating import Rater
-from petro_pipeline.siting.sites import describe_sites, not_learned_from
+from petro_pipeline.siting.sites import describe_sites, never_placed, not_learned_from
 from petro_pipeline.siting.station_reader import fit_on_all
 from petro_pipeline.siting.surroundings import Region, surroundings
 from petro_pipeline.siting.verdict import judge, weigh_parts
-from petro_pipeline.sources.reading.places import commonest
 from petro_pipeline.study.quarters import Quarter
 
 REGION = ("cells", "cell_days", "pois", "layers", "stations", "open_stations")
@@ -104,14 +104,16 @@ def calibration(work: Work, holdout: Version, station_sites: Version) -> Rows:
 
 @dg.asset(**declared("verdict", PLANNING))
 @unless_stored("seed", "simulated", inputs=("holdout", "station_sites", "station_days", "open_stations", "candidates"))
-def verdict(work: Work, **inputs: Version) -> Rows:
+def verdict(work: Work, set_aside: Version, **inputs: Version) -> Rows:
     """How far to trust the choice of place: useful, weak or none, and why."""
     hidden, sites, days, stations, candidates = (
         inputs[name].frame() for name in ("holdout", "station_sites", "station_days", "open_stations", "candidates")
     )
     unused = not_learned_from(stations, days, sites["station_id"])
     told = candidates.reindex(columns=word_columns(sites)[1:]).notna().any(axis=None)
-    return judge(hidden, sites, demand_unit(days), work.study.seed, work.study.simulated, unused, with_words=told)
+    lost = never_placed(pd.read_parquet(set_aside.path, filters=[("source", "=", "stations")]), stations)
+    seed, simulated = work.study.seed, work.study.simulated
+    return judge(hidden, sites, demand_unit(days), seed, simulated, unused, with_words=told, unplaced=lost)
 
 
 @dg.asset(**declared("openings", PLANNING))
@@ -191,7 +193,7 @@ def backtest(
     opened = opened.assign(actual=opened["station_id"].map(actual)).query("actual > 0")
     if opened.empty:
         return None
-    rater, classes = _rater(work, then, sites=True), station_labels.frame().set_index("station_id")["class"]
+    rater, labelled = _rater(work, then, sites=True), station_labels.frame()
     tested = compare_openings(opened, aged(days, opened), rater.region, rater.estimator, rater.ramp)
     tested = tested.merge(rated.frame()[["cell_id", "rank"]], how="left").assign(rated_version=rated.id)
-    return tested.assign(**{"class": tested["station_id"].map(commonest(classes, classes.index))})
+    return tested.assign(**{"class": tested["station_id"].map(commonest(labelled, labelled["class"]))})

@@ -10,6 +10,7 @@ from petro_pipeline.study.quarters import Quarter
 
 NEW_AFTER_DAYS = 30
 """A station with no date that first shows this long after the data begins is taken to have opened then."""
+BY_CHANCE = 0.001
 VAGUEST_DAYS = 92
 
 
@@ -27,6 +28,10 @@ def find_open_stations(quarter: Quarter, stations: pd.DataFrame, use: list[Path]
     stands &= used_now | (stations["in_service"] & ~(closed < first))
 
     dated = (opened + (opened_by - opened) / 2).where((opened_by - opened).dt.days <= VAGUEST_DAYS)
-    shown = (first_use - days["day"].min()).dt.days > NEW_AFTER_DAYS
+    # A station that is seldom used is often silent for a month, and is not new for that.
+    calendar = pd.Index(days["day"].drop_duplicates().sort_values())
+    silent = pd.Series(calendar.searchsorted(first_use), stations.index)
+    rate = ids.map(days.groupby("station_id")["day"].nunique()).astype(float) / (len(calendar) - silent)
+    shown = ((first_use - days["day"].min()).dt.days > NEW_AFTER_DAYS) & ((1 - rate) ** silent < BY_CHANCE)
     since = dated.fillna(first_use.where(shown & ~(opened_by < first_use)))
     return stations.assign(since=since.dt.floor("D"))[stands]

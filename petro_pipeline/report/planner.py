@@ -67,7 +67,10 @@ def write_report(
     public = tables["stations"].query("publish")["station_id"]
     moves = tables["station_moves"][tables["station_moves"]["station_id"].isin(public)]
     tested = pd.concat(each.frame().assign(quarter=each.quarter) for each in (*backtests, inputs["backtest"]))
-    tested = tested[tested["station_id"].isin(public)].reindex(columns=[*tables["backtest"], "quarter"])
+    tested = tested.reindex(columns=[*tables["backtest"], "quarter"])
+    # One that has since left the list still counts, or the record would be of the survivors.
+    gone = ~tested["station_id"].isin(tables["stations"]["station_id"])
+    tested = tested[tested["station_id"].isin(public) | (gone & tested["publish"].eq(True))]
     figures.hidden_stations(gallery, tables["holdout"], public, verdict["unit"])
     predictions = pd.concat(table for name, table in tables.items() if name.startswith("model_"))
     scores = model_scores(predictions, "trees", study.seed) if len(predictions) else None

@@ -43,7 +43,8 @@ ANSWERS = {
     "candidate_scores": f"rank, candidate_id, name, {_BEST}",
     "design_scores": f"design, site, {_ESTIMATE}, first_year FROM shown WHERE evidence = 'ok' AND NOT excluded "
     "QUALIFY row_number() OVER (PARTITION BY design ORDER BY demand DESC, site) <= 3 ORDER BY design, demand DESC",
-    "calibration": '* EXCLUDE ("order") FROM shown WHERE stations >= 5',
+    "calibration": "kind, stations, coverage, round(estimated_total / real_total, 2) AS of_real FROM shown "
+    "WHERE stations >= 5",
     "backtest": f"station_id, actual, {_ESTIMATE}, in_range FROM shown LIMIT 20",
 }
 """`shown` is what may be published. Only counts and shares are taken of `everyone`."""

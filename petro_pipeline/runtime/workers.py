@@ -1,6 +1,7 @@
 """Runs independent pieces of work: on this machine's cores, or on a Dask cluster."""
 
 import time
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
@@ -41,9 +42,11 @@ class Workers:
         results: list[T] = []
         pool = ThreadPoolExecutor(machine.cores())
         try:
-            for result in (map if alone else pool.map)(_run_piece, pieces):
-                results.append(result)
-                progress.listener().count(label, len(results), len(pieces))
+            # Libraries swap the warning filters, and among threads may put the wrong ones back.
+            with warnings.catch_warnings():
+                for result in (map if alone else pool.map)(_run_piece, pieces):
+                    results.append(result)
+                    progress.listener().count(label, len(results), len(pieces))
         finally:
             pool.shutdown(cancel_futures=True)
         return results

@@ -25,7 +25,7 @@ def compare_openings(
     places = opened.join(surroundings(region, opened, sites=True))
     found = estimator.estimate(places, base_days(region, places, sites=True), sites=True)
     times = time_at_each_age(records).loc[opened["station_id"]].to_numpy()
-    tested = opened[["station_id", "cell_id", "actual"]].join(at_age(found, ramp, times[:, MONTHS]))
+    tested = opened[["station_id", "cell_id", "publish", "actual"]].join(at_age(found, ramp, times[:, MONTHS]))
     return tested.join(found[HARDWARE]).assign(
         months_open=times @ np.arange(YEAR + 1),
         established=found["demand"],

@@ -2,16 +2,15 @@
 
 import pandas as pd
 
-from petro_pipeline.siting.designs import HARDWARE, PORT_BANDS, POWER_BANDS, band, is_fast
+from petro_pipeline.siting.designs import PORT_BANDS, POWER_BANDS, band, speed
 from petro_pipeline.siting.scale import ceiling_of
 
 
 def calibrate(estimates: pd.DataFrame) -> pd.DataFrame:
     """From hidden stations' hardware, `actual` demand and estimates."""
-    speed = is_fast(estimates).map({True: "fast", False: "slow"}).where(estimates[HARDWARE[1:]].notna().any(axis=1))
     kinds = [
         pd.Series("all", estimates.index),
-        speed,
+        speed(estimates),
         band(estimates["power_kw"], POWER_BANDS),
         band(estimates["ports"], PORT_BANDS),
         pd.Series("top tenth", estimates["demand"].nlargest(-(-len(estimates) // 10)).index),

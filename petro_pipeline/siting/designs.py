@@ -15,6 +15,9 @@ PORT_BANDS = {"1 port": 1, "2 ports": 2, "3 to 4 ports": 3, "5 to 9 ports": 5, "
 ALIKE = 1.6
 """A design has been built if some station's ports, fast ports and power are each within this factor of its own."""
 MOST_OFFERED = 3
+FEWEST_ALIKE = 3
+OTHER_SPEED = 100
+"""Further than any two stations of one speed are apart."""
 OWN = "its own"
 
 
@@ -27,29 +30,57 @@ def _logs(hardware: pd.DataFrame) -> np.ndarray:
     return np.log(hardware[HARDWARE].to_numpy(float) + [0, 1, 0])
 
 
+def _known(stations: pd.DataFrame) -> np.ndarray:
+    """Which of HARDWARE the network gives. Without ports, having no fast one only repeats the power."""
+    ports, fast, power = stations[HARDWARE].notna().any()
+    return np.array([ports, fast and (ports or (stations["dc_ports"] > 0).any()), power])
+
+
+def _examples(stations: pd.DataFrame) -> pd.DataFrame:
+    """The stations' hardware, where it is whole and would give no private station away."""
+    hardware = stations[HARDWARE].astype(float) * np.where(known := _known(stations), 1, np.nan)
+    whole = hardware.notna().sum(axis=1) == known.sum()
+    shared = hardware.groupby(HARDWARE, dropna=False)["ports"].transform("size") >= FEWEST_ALIKE
+    usable = whole & (shared | stations.get("publish", True))
+    return hardware[usable] if usable.any() else hardware.median().to_frame().T
+
+
+def _filled(given: np.ndarray, examples: np.ndarray, logs: np.ndarray, fast: np.ndarray) -> np.ndarray:
+    ports, dc_ports, power = given
+    apart = np.nansum(np.abs(logs - np.log(given + [0, 1, 0])), axis=1)
+    if not np.isnan(given[1:]).all():
+        apart += OTHER_SPEED * (fast != (power >= FAST_KW if np.isnan(dc_ports) else dc_ports > 0))
+    nearest = np.flatnonzero(apart <= apart.min() + 1e-9)
+    middling = examples[nearest[np.abs(logs[nearest] - np.median(logs[nearest], axis=0)).sum(axis=1).argmin()]]
+    if np.isnan(ports):
+        ports = dc_ports if dc_ports > middling[0] else middling[0]
+    if np.isnan(dc_ports):
+        all_fast = power >= FAST_KW or middling[1] == middling[0]
+        dc_ports = ports if all_fast and ports > 0 else middling[1]
+    return np.array([ports, dc_ports, middling[2] if np.isnan(power) else power])
+
+
 def completed(places: pd.DataFrame, stations: pd.DataFrame) -> pd.DataFrame:
     """Each place's hardware. What it does not give is that of the middling station among those most like it.
 
     So a value's being unknown is never evidence. What no station gives stays unknown.
     """
-    given = with_dc_ports(places.reindex(columns=HARDWARE).astype(float))
-    known = [name for name in HARDWARE if stations[name].notna().any()]
-    built = stations.dropna(subset=known)[HARDWARE].astype(float)
-    built = built if len(built) else stations[HARDWARE].astype(float).fillna(stations[HARDWARE].median())
-    logs, kind = np.nan_to_num(_logs(built)), given.groupby(HARDWARE, dropna=False, sort=False).ngroup().to_numpy()
+    given, built = with_dc_ports(places.reindex(columns=HARDWARE).astype(float)), _examples(stations)
+    examples = built.to_numpy(), np.nan_to_num(_logs(built)), is_fast(built).to_numpy()
     distinct = given.drop_duplicates().to_numpy(copy=True)
     for n in np.flatnonzero(np.isnan(distinct).any(axis=1)):
-        apart = np.nansum(np.abs(logs - np.log(distinct[n] + [0, 1, 0])), axis=1)
-        nearest = np.flatnonzero(apart <= apart.min() + 1e-9)
-        middling = nearest[np.abs(logs[nearest] - np.median(logs[nearest], axis=0)).sum(axis=1).argmin()]
-        ports, fast, power = np.where(np.isnan(distinct[n]), built.iloc[middling], distinct[n])
-        distinct[n] = ports, ports if np.isnan(distinct[n, 1]) and distinct[n, 2] >= FAST_KW else fast, power
+        distinct[n] = _filled(distinct[n], *examples)
+    kind = given.groupby(HARDWARE, dropna=False, sort=False).ngroup().to_numpy()
     found = pd.DataFrame(distinct[kind], places.index, HARDWARE)
-    return found.assign(dc_ports=found["dc_ports"].clip(upper=found["ports"]))
+    return found.assign(dc_ports=found["dc_ports"].mask(found["dc_ports"] > found["ports"], found["ports"]))
 
 
 def is_fast(hardware: pd.DataFrame) -> pd.Series:
     return (hardware["dc_ports"] > 0) | (hardware["dc_ports"].isna() & (hardware["power_kw"] >= FAST_KW))
+
+
+def speed(hardware: pd.DataFrame) -> pd.Series:
+    return is_fast(hardware).map({True: "fast", False: "slow"}).where(hardware[HARDWARE[1:]].notna().any(axis=1))
 
 
 def band(values: pd.Series, bands: dict[str, int]) -> pd.Series:
@@ -60,7 +91,7 @@ def like_groups(stations: pd.DataFrame) -> pd.Series:
     """A name that stations of like hardware share: fast or slow, a band of power, and ports within about a fifth."""
     ports = np.round(2 ** (np.round(2 * np.log2(stations["ports"].astype(float))) / 2))
     words = [
-        is_fast(stations).map({True: "fast", False: "slow"}).where(stations[HARDWARE[1:]].notna().any(axis=1)),
+        speed(stations),
         band(stations["power_kw"], POWER_BANDS),
         ports.map("about {:.0f} ports".format, na_action="ignore"),
     ]
@@ -70,8 +101,7 @@ def like_groups(stations: pd.DataFrame) -> pd.Series:
 
 def never_built(hardware: pd.DataFrame, stations: pd.DataFrame) -> np.ndarray:
     """`hardware` is completed."""
-    built = completed(stations, stations)
-    known = built.notna().any().to_numpy()
+    built, known = completed(stations, stations), _known(stations)
     ours, theirs = (
         np.column_stack([_logs(each)[:, known], is_fast(each) * known[1:].any()]) for each in (hardware, built)
     )
@@ -90,8 +120,7 @@ def on_offer(designs: list[Design], stations: pd.DataFrame) -> pd.DataFrame:
     """The study's designs; or else the network's commonest, each from another group of like stations."""
     if designs:
         return pd.DataFrame([each.model_dump() for each in designs]).rename(columns={"name": "design"})
-    most_known = stations[HARDWARE].count(axis=1).max()
-    built = stations.loc[stations[HARDWARE].count(axis=1) == most_known, HARDWARE]
+    built = _examples(stations)
     built = built.assign(like=like_groups(built)).value_counts(dropna=False).sort_index()
     common = built.sort_values(ascending=False, kind="stable").reset_index().drop_duplicates("like")[:MOST_OFFERED]
     return common[HARDWARE].assign(design=common.apply(in_words, axis=1))

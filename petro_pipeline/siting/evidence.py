@@ -26,7 +26,7 @@ def knowing(stations: pd.DataFrame, level: str) -> pd.DataFrame:
     known = stations.assign(**{name: stations[name].mask(np.ones(len(stations), bool)) for name in unknown})
     if level.startswith("like"):
         known[HARDWARE] = stations[HARDWARE].groupby(like_groups(stations)).transform("median")
-    return known if level in ERRORS else known.assign(youth=0.0)
+    return known if level in (*ERRORS, "place") else known.assign(youth=0.0)
 
 
 def level_of(places: pd.DataFrame, stations: pd.DataFrame) -> np.ndarray:

@@ -38,7 +38,7 @@ def reasons(parts: MapParts, weights: np.ndarray, places: pd.DataFrame, rated: n
 
     phrases.append(np.full(len(places), "PETRoberta's rating", object))
     group = np.array([name.partition(":")[0] for name in parts.columns])
-    importance = pd.Series(parts.trees.feature_importances_[: len(group)]).groupby(group).sum()
+    importance = pd.Series(sum(tree.feature_importances_[: len(group)] for tree in parts.trees)).groupby(group).sum()
     for name in importance.nlargest(MOST_GROUPS).index:
         level = view.numbers[:, group == name].mean(axis=1)
         words = np.select([level > 0.25, level < -0.25], ["high", "low"], "about usual").astype(object)
@@ -46,9 +46,7 @@ def reasons(parts: MapParts, weights: np.ndarray, places: pd.DataFrame, rated: n
     doing = np.where(view.nearby[:, 1] > 0, "nearby stations do well", "nearby stations do poorly")
     weigh(replace(view, nearby=np.zeros_like(view.nearby)), doing)
     for fact, names in _of_the_station(parts, places).items():
-        is_new = parts.is_new_operator(places) & (names == ["operator"])
-        words = np.where(is_new, "an operator that is new to the network", fact)
-        weigh(parts.view(places.drop(columns=names, errors="ignore"), view), words)
+        weigh(parts.view(places.drop(columns=names, errors="ignore"), view), fact)
     effect, phrase = np.column_stack(effects), np.column_stack(phrases)
     strongest = np.argsort(-np.abs(effect), axis=1, kind="stable")[:, :REASONS]
     said = [
@@ -56,7 +54,7 @@ def reasons(parts: MapParts, weights: np.ndarray, places: pd.DataFrame, rated: n
         or "nothing sets it apart"
         for words, sizes, order in zip(phrase, effect, strongest, strict=True)
     ]
-    return np.array(said, object)
+    return np.array(said, object) + np.where(parts.is_new_operator(places), "; its operator is new to the network", "")
 
 
 def _likeness(parts: MapParts, places: pd.DataFrame) -> np.ndarray:
@@ -67,10 +65,9 @@ def _likeness(parts: MapParts, places: pd.DataFrame) -> np.ndarray:
     return np.column_stack([numbers / np.sqrt(numbers.shape[1]), sizes, 2.0 * is_fast(hardware)])
 
 
-def resemblance(parts: MapParts, places: pd.DataFrame, published: pd.Series) -> pd.DataFrame:
+def resemblance(parts: MapParts, places: pd.DataFrame) -> pd.DataFrame:
     """The three most similar stations, and `unlike` for a place that is odder than the stations are to each other."""
-    shown = parts.stations["station_id"].map(published).to_numpy(bool)
-    public, ours = parts.stations[shown], parts.numbers(places)
+    public, ours = parts.stations.query("publish"), parts.numbers(places)
     # A patch of known ground around a private station would show where it is. So only public ones make a place
     # known; and where they are too few, nothing is asked that depends on where the stations are.
     enough = public["cell_id"].nunique() >= FEWEST_PUBLIC_CELLS

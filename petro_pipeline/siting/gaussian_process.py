@@ -70,9 +70,9 @@ class GaussianProcess:
                 known = view.texts[name.partition(":")[0]].notna().to_numpy()
                 self.usual[name] = float((block @ self.effects_of[name])[known].mean())
 
-    def effects(self, view: View) -> pd.DataFrame:
-        """What each term adds to `level`. A text that is not given has the mean effect, and a new one none."""
+    def effects(self, view: View, *, learned_from: bool = False) -> pd.DataFrame:
+        """What each term adds to `level`. Except in the training rows, a text that is not given has the mean effect."""
         found = {name: block @ self.effects_of[name] for name, block in self.terms(view).items()}
-        for name, usual in self.usual.items():
+        for name, usual in () if learned_from else self.usual.items():
             found[name] = np.where(view.texts[name.partition(":")[0]].isna(), usual, found[name])
         return pd.DataFrame(found, range(len(view.at)), dtype=float)

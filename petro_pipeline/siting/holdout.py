@@ -5,7 +5,6 @@ Hiding folds a and b serves both of them, so five folds take 15 sets of models a
 """
 
 import shutil
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import combinations
@@ -72,13 +71,12 @@ class Hiding:
     scale: DemandScale
 
 
-def _on_the_map(seen: pd.DataFrame, hidden: pd.DataFrame, levels: Sequence[str], seed: int) -> Hiding:
-    parts, estimates = MapParts(seen, seed), {}
+def _on_the_map(seen: pd.DataFrame, levels: dict[str, pd.DataFrame], seed: int) -> Hiding:
+    """`levels` are the hidden stations, with so much known of them."""
+    parts, estimates, hidden = MapParts(seen, seed), {}, levels["all"]
     view = parts.view(hidden)
-    for level in levels:
-        estimates[level] = pd.DataFrame(
-            parts.predict(parts.view(knowing(hidden, level), view)), hidden.index, PARTS[1:]
-        )
+    for level, known in levels.items():
+        estimates[level] = pd.DataFrame(parts.predict(parts.view(known, view)), hidden.index, PARTS[1:])
     real = parts.scale.score(hidden["demand"].to_numpy())
     return Hiding(
         estimates, completed(hidden, seen).assign(new_operator=parts.is_new_operator(hidden), real=real), parts.scale
@@ -91,15 +89,13 @@ def _hide(
     """Each fold, and each pair of them."""
     sites, fold = evidence.sites, evidence.sites[SCHEMES[scheme]]
     compared, pieces, fits = evidence.records[evidence.records["compared"]], [], {}
+    known = {level: knowing(sites, level) for level in LEVELS}
     for hiding in (*combinations(sorted(set(fold)), 1), *combinations(sorted(set(fold)), 2)):
-        seen, hidden, levels = (
-            sites[~fold.isin(hiding)],
-            sites[fold.isin(hiding)],
-            LEVELS if len(hiding) == 1 else ["all"],
-        )
-        pieces.append(partial(_on_the_map, seen, hidden, levels, setup.seed))
+        seen = sites[~fold.isin(hiding)]
+        levels = {level: known[level][fold.isin(hiding)] for level in (LEVELS if len(hiding) == 1 else ["all"])}
+        pieces.append(partial(_on_the_map, seen, levels, setup.seed))
         reader, rows = prepared(setup, _relabelled(evidence, seen["station_id"], labels, setup), seen)
-        told = {level: facts_of(knowing(hidden, level), seen).set_axis(hidden["station_id"]) for level in levels}
+        told = {level: facts_of(hidden, seen).set_axis(hidden["station_id"]) for level, hidden in levels.items()}
         test = pd.concat(
             compared.join(told[each], on="station_id", how="inner").assign(**{LEVEL: each}) for each in levels
         )

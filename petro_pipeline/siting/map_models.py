@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 from scipy.spatial import KDTree
-from sklearn.ensemble import ExtraTreesRegressor
+from sklearn.tree import ExtraTreeRegressor
 
 from petro_pipeline.geo.distance import in_space, on_a_plane
 from petro_pipeline.models.scaling import fit_scaling, scaled
@@ -16,6 +16,7 @@ from petro_pipeline.siting.terms import View
 
 PARTS = ("petroberta", "nearby", "trees", "gaussian_process")
 NEIGHBOURS = (3, 10, 30)
+TREES = 150
 OF_THE_STATION = r":|^(hardware|price|youth)"
 """The process's terms that hold wherever a station stands. The other two parts learn from what they leave."""
 
@@ -42,12 +43,16 @@ class MapParts:
         self.usual_hardware, self.varies = hardware.mean().to_numpy(), (hardware.nunique() > 1).to_numpy()
         view = self._view(stations)
         self.process = GaussianProcess(view, self.scores)
-        own = self.process.effects(view).filter(regex=OF_THE_STATION).sum(axis=1).to_numpy()
+        own = self.process.effects(view, learned_from=True).filter(regex=OF_THE_STATION).sum(axis=1).to_numpy()
         self.offset = float(np.mean(self.scores - own))
         self.rest = self.scores - own - self.offset
         leaf = int(np.clip(len(stations) // 60, 3, 5))
-        self.trees = ExtraTreesRegressor(150, min_samples_leaf=leaf, max_features=0.33, random_state=seed)
-        self.trees.fit(self._tree_inputs(replace(view, nearby=self._nearby(stations))), self.rest)
+        inputs = self._tree_inputs(replace(view, nearby=self._nearby(stations)))
+        # scikit-learn's own forest resets the process's warning filters for each tree, which breaks among threads.
+        self.trees = [
+            ExtraTreeRegressor(min_samples_leaf=leaf, max_features=0.33, random_state=each).fit(inputs, self.rest)
+            for each in np.random.RandomState(seed).randint(2**31 - 1, size=TREES)
+        ]
 
     def numbers(self, places: pd.DataFrame) -> np.ndarray:
         given = places.reindex(columns=self.columns).apply(pd.to_numeric, errors="coerce")
@@ -55,6 +60,8 @@ class MapParts:
 
     def _hardware(self, places: pd.DataFrame) -> pd.DataFrame:
         whole = completed(places, self.stations)
+        # Without ports, fast stations have no count of fast ones, and `is_fast` says all that is known.
+        whole["dc_ports"] = whole["dc_ports"].where(whole["ports"].notna() | (self.stations["dc_ports"] > 0).any())
         sizes = [np.log(whole["ports"]), np.log(whole["power_kw"]), np.log1p(whole["dc_ports"])]
         return pd.concat([*sizes, whole["dc_ports"] / whole["ports"], is_fast(whole)], axis=1).astype(float)
 
@@ -86,7 +93,7 @@ class MapParts:
         return replace(self._view(places), nearby=same_places.nearby if same_places else self._nearby(places))
 
     def _tree_inputs(self, view: View) -> np.ndarray:
-        return np.column_stack([view.numbers, view.nearby, view.at, view.hardware[:, self.varies]])
+        return np.column_stack([view.numbers, view.nearby, view.at, view.hardware[:, self.varies]]).astype(np.float32)
 
     def is_new_operator(self, places: pd.DataFrame) -> np.ndarray:
         theirs, known = folded(places.reindex(columns=["operator"])["operator"]), folded(self.stations["operator"])
@@ -96,5 +103,6 @@ class MapParts:
         """[places, 3], in the order of PARTS after the first."""
         effects = self.process.effects(view)
         own = effects.filter(regex=OF_THE_STATION).sum(axis=1).to_numpy() + self.offset
-        trees = self.trees.predict(self._tree_inputs(view))
+        inputs = self._tree_inputs(view)
+        trees = sum(tree.predict(inputs, check_input=False) for tree in self.trees) / TREES
         return np.column_stack([own + view.nearby[:, 1], own + trees, self.process.level + effects.sum(axis=1)])

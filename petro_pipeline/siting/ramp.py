@@ -20,6 +20,8 @@ ASSUMED_SCATTER = 0.35
 """How much more widely, in logarithms, a new station's demand scatters than an established one's."""
 PRIOR_STATIONS = 10
 FEWEST_MEASURED = 5
+FEWEST_ESTABLISHED = 5
+"""With fewer on a day, there is nothing to hold a young station against."""
 Z = ndtri((1 + COVERAGE) / 2)
 
 
@@ -49,8 +51,10 @@ def young_stations(records: pd.DataFrame, holdout: pd.DataFrame) -> pd.DataFrame
     records = records.join(hidden[["actual", "established"]], on="station_id", how="inner")
     old, young = records[records["months_open"] == YEAR], records[records["months_open"] < YEAR]
     # Each established station counts alike, so that no giant decides how the network did on a day.
-    level = (old["sold"] / old["actual"].where(old["actual"] > 0)).groupby(old["day"]).mean()
-    expected = young["established"] * level.reindex(young["day"]).fillna(1).to_numpy()
+    levels = (old["sold"] / old["actual"].where(old["actual"] > 0)).groupby(old["day"]).agg(["mean", "count"])
+    level = levels.loc[levels["count"] >= FEWEST_ESTABLISHED, "mean"]
+    young = young[young["day"].isin(level.index)]
+    expected = young["established"] * level.reindex(young["day"]).to_numpy()
     sums = pd.DataFrame({"days": 1, "actual": young["sold"], "expected": expected}).mul(young["days"], axis=0)
     sums = sums.groupby([young["station_id"], young["months_open"]]).sum()
     return sums[["actual", "expected"]].div(sums["days"], axis=0).assign(days=sums["days"]).reset_index()

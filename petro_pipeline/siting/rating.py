@@ -35,15 +35,14 @@ class Rater:
         features, records = days.columns.drop(["place", "cell_id", "day"]), self.estimator.records
         met = records[features].notna().any(axis=1).groupby(records["station_id"]).any().mean() <= NEARLY_ALL
         has_one = places.index.isin(days.dropna(subset=features, how="all")["place"])
-        return places["cell_id"].isin(self.estimator.sites["cell_id"]) | has_one | met
+        return places["cell_id"].isin(self.estimator.sites.query("publish")["cell_id"]) | has_one | met
 
     def rate(self, places: pd.DataFrame, exclusions: pd.DataFrame) -> pd.DataFrame:
         """`places` have their surroundings. One that cannot be rated is still listed."""
         days, result = base_days(self.region, places, sites=self.sites), places.assign(evidence="no_data")
         if len(known := places[self._can_be_rated(places, days)]):
             found = self._estimate(known, days).sort_values(["demand", "score"], ascending=False, kind="stable")
-            published = self.region.stations.set_index("station_id")["publish"]
-            found = found.join(resemblance(self.estimator.parts(EVERY_STATION), known, published))
+            found = found.join(resemblance(self.estimator.parts(EVERY_STATION), known))
             best = found if self.sites else found.sort_values("unlike", kind="stable")[:MOST_EXPLAINED]
             found = found.assign(
                 rank=range(1, len(found) + 1),
@@ -67,6 +66,10 @@ class Rater:
             ],
         )
         days, known = base_days(self.region, places, sites=self.sites), places[rated["evidence"] != "no_data"]
+        if self.sites and len(known):
+            # What a candidate says of its own hardware has no bearing on another design there.
+            unlike = resemblance(self.estimator.parts(EVERY_STATION), known)["unlike"]
+            rated = rated.assign(evidence=unlike.map({True: "unlike", False: "ok"})).fillna({"evidence": "no_data"})
         for design in designs.reindex(columns=["design", *HARDWARE, *TRADE, "cost"]).to_dict("records"):
             # A candidate's own operator or price holds where the design names none.
             told = known.assign(

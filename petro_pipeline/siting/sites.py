@@ -34,7 +34,9 @@ def _district_folds(sites: pd.DataFrame, districts: pd.DataFrame, folds: int, se
 
 def describe_sites(region: Region, station_days: pd.DataFrame, districts: pd.DataFrame) -> pd.DataFrame:
     stations, study = region.stations, region.study
-    sites = stations[["station_id", "cell_id", "lon", "lat", *HARDWARE, *TRADE, *word_columns(stations)]].assign(
+    sites = stations[
+        ["station_id", "cell_id", "lon", "lat", "publish", *HARDWARE, *TRADE, *word_columns(stations)]
+    ].assign(
         demand=stations["station_id"].map(mean_demand(station_days)),
         youth=stations["station_id"].map(youth(aged(station_days, stations))),
     )
@@ -63,3 +65,9 @@ def not_learned_from(stations: pd.DataFrame, station_days: pd.DataFrame, learned
     }
     found = np.select(list(reasons.values()), list(reasons), f"with under {least_days(station_days)} days in service")
     return dict(Counter(map(str, found)).most_common())
+
+
+def never_placed(set_aside: pd.DataFrame, open_stations: pd.DataFrame) -> int:
+    """Ids in the list of stations whose rows have no usable position. `set_aside` are the rows of that list."""
+    lost = set_aside.loc[set_aside["reason"].isin(["bad_position", "conflicting_position"]), "station_id"]
+    return len({*lost.dropna()} - {*open_stations["station_id"]})

@@ -100,6 +100,9 @@ class Terms:
             }
         for name, values in self.values.items():
             blocks[f"{name}:value"] = _chosen(values.get_indexer(view.texts[name])[:, None], np.ones(1), len(values))
+        # What the stations that leave a text blank have in common must not pass for the level of the others.
+        for name in dict.fromkeys([*self.values, *self.words]):
+            blocks[f"{name}:blank"] = 3.0 * view.texts[[name]].isna().to_numpy()
         if self.hardware and "operator" in self.values:
             crossed = [blocks["operator:value"].multiply(view.hardware[:, [n]]) for n in (0, 1)]
             blocks["operator:by hardware"] = sparse.hstack(crossed, "csr")

@@ -30,7 +30,7 @@ def _against_average(lift: float) -> str:
     return f"{abs(lift - 1):.0%} {'better' if lift >= 1 else 'worse'} than the average"
 
 
-def _sentence(row: dict[str, Any], among_like: bool) -> str:
+def _sentence(row: dict[str, Any], among_like: bool, with_words: bool) -> str:
     opening = {
         "useful": "The ranking is useful for choosing sites.",
         "weak": "The ranking beats chance, but weakly: use it to shorten a list, not to choose a site.",
@@ -40,9 +40,10 @@ def _sentence(row: dict[str, Any], among_like: bool) -> str:
         f"{row[name]:.2f} (95% interval {row[f'{name}_low']:.2f} to {row[f'{name}_high']:.2f})"
         for name in ("rank_correlation", "district_rank_correlation")
     )
+    test = f", by place {'and attributes' if with_words else 'alone'} among stations of like hardware," * among_like
     return (
         f"{opening} With {row['stations']:,} stations hidden a group at a time, the rank correlation between "
-        f"estimate and real demand{', by place alone among stations of like hardware,' * among_like} was {places}, and "
+        f"estimate and real demand{test} was {places}, and "
         f"the tenth rated highest did {_against_average(row['top_tenth_lift'])}. With whole districts hidden it was "
         f"{districts}, and the top tenth did {_against_average(row['district_top_tenth_lift'])}."
     )
@@ -59,12 +60,13 @@ def _what_each_adds(skill: Skill, sites: pd.DataFrame) -> str:
     ]
     found = {said: skill.correlations(name, among_like=False)[0] for name, said in EVIDENCE.items()}
     (first, alone), *rest = steps = [each for each, is_known in zip(found.items(), known, strict=True) if is_known]
+    first += " and the station's age" if given["youth"] else " alone"
     if not rest:
         return "The place is all the evidence there is: the stations do not differ in any design that they give."
     adds = ", ".join(f"{said} {now - before:+.2f}" for (said, now), (_, before) in zip(rest, steps, strict=False))
     return (
         f"Over all stations, with their whole design known, the rank correlation was {steps[-1][1]:.2f}: "
-        f"{first} alone gave {alone:.2f}, and then {adds}."
+        f"{first} gave {alone:.2f}, and then {adds}."
     )
 
 
@@ -77,6 +79,7 @@ def judge(
     left_out: dict[str, int],
     *,
     with_words: bool,
+    unplaced: int = 0,
 ) -> pd.DataFrame:
     """The choice of place is judged by what the places give: `with_words` where candidates have attributes."""
     cells, districts = (Skill(holdout[holdout["scheme"] == scheme], seed) for scheme in ("cells", "districts"))
@@ -96,9 +99,11 @@ def judge(
     }
     lows = [row[f"{test}rank_correlation_low"] for test in ("overall_", "", "district_")]
     row |= {"skill": skill_of(*lows[:2]), "district_skill": skill_of(*lows)}
-    said = ["Simulated data."] * simulated + [_sentence(row, hidden["like"].nunique() > 1), row["evidence"]]
+    said = ["Simulated data."] * simulated + [_sentence(row, hidden["like"].nunique() > 1, with_words), row["evidence"]]
     if left_out:
         said.append(f"Stations left out: {', '.join(f'{count:,} {reason}' for reason, count in left_out.items())}.")
+    if unplaced:
+        said.append(f"The list of stations also has {unplaced:,} ids with no usable position, which are not used.")
     return pd.DataFrame([row | {"sentence": " ".join(said)}])
 
 

@@ -9,7 +9,7 @@ from petro_pipeline.sources.quality.notes import Note
 from petro_pipeline.sources.reading.dated_lists import as_it_stood
 from petro_pipeline.sources.reading.intake import Intake
 from petro_pipeline.sources.reading.merging import merged, sites_of
-from petro_pipeline.sources.reading.places import places_of, read_rows, superseded, with_cells
+from petro_pipeline.sources.reading.places import places_of, read_rows, superseded, with_cells, with_numbers
 from petro_pipeline.sources.reading.reader import Reader
 from petro_pipeline.sources.reading.station_ids import qualified
 from petro_pipeline.study import files
@@ -105,6 +105,5 @@ def read_stations(intake: Intake) -> pd.DataFrame:
     stations = stations.fillna(before.drop(columns=["opened", "opened_by"] if tests else []))
     stations = stations.assign(publish=~stations.index.isin([*_private(rows), *private]))
     stations["ports"] = stations["ports"].fillna(polled_ports(intake, stations.reset_index()))
-    return with_cells(
-        intake, stations if source.merge_m is None else _as_stations(intake, stations, rows, source.merge_m)
-    )
+    stations = stations if source.merge_m is None else _as_stations(intake, stations, rows, source.merge_m)
+    return with_cells(intake, with_numbers(intake, stations))

@@ -176,3 +176,14 @@ def test_other_quarters_files_show_who_is_alive_and_who_is_yet_to_open(project, 
     assert project.sql("SELECT station_id FROM open_stations") == [("A",), ("never",), ("quiet",)]
     assert project.sql("SELECT sum(stations) FROM cells") == [(3,)]
     assert project.sql("SELECT count(*), sum(energy_kwh) FROM station_days WHERE station_id = 'quiet'") == [(3, 0)]
+
+
+def test_a_late_first_use_is_an_opening_only_if_the_silence_was_unlikely(project):
+    days = pd.date_range("2023-07-01", "2023-09-30")
+    use = {"A": days, "B": days[40:], "C": days[40::25]}
+    project.with_sessions([f"{name},{day:%F} 10:00,{day:%F} 11:00,5" for name in use for day in use[name]])
+    project.append("stations.csv", "C,114.3,30.8\n")
+    project.build("open_stations")
+    assert project.sql("SELECT station_id, since::TEXT FROM open_stations WHERE since IS NOT NULL") == [
+        ("B", "2023-08-10")
+    ]

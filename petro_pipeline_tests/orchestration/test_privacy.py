@@ -12,7 +12,7 @@ from petro_pipeline.orchestration.instance import dagster_home
 from petro_pipeline.orchestration.recipes import RECIPES
 from petro_pipeline.report.previews import rows
 from petro_pipeline.runtime.errors import PetroError
-from petro_pipeline_tests.support import GRID, at
+from petro_pipeline_tests.support import BRIEF, GRID, at, cell
 
 HIDDEN = (114.7312, 31.1234)
 
@@ -141,3 +141,14 @@ def test_where_all_are_private_the_evidence_does_not_point_at_them(project, tiny
     project.write("pois.csv", pd.DataFrame(everywhere, columns=["lon", "lat"]).sample(frac=0.5, random_state=0))
     project.build("site_scores")
     assert project.sql("SELECT avg((evidence = 'ok')::INT) > 0.2 FROM site_scores") == [(True,)]
+
+
+@pytest.mark.slow
+def test_a_private_stations_cell_is_rated_no_differently_from_those_around_it(project, tiny_encoder):
+    more = '[[layers]]\npath = "layer.csv"\nfeatures = ["people"]\n' + BRIEF.format(encoder=tiny_encoder)
+    project.with_network(12, 4).describe("stations", "sessions", more=more)
+    stations = pd.read_csv(project.folder / "stations.csv")
+    project.write("stations.csv", stations.assign(publish=stations.index != 5))
+    project.write("layer.csv", stations.assign(people=stations.index).drop(index=5))
+    project.build("site_scores")
+    assert project.sql(f"SELECT evidence FROM site_scores WHERE cell_id = '{cell(2, 2)}'") == [("no_data",)]

@@ -53,11 +53,11 @@ def test_fast_and_slow_stations_may_want_different_places():
 
 
 def test_an_operator_counts_however_it_is_spelt_and_a_new_or_unknown_one_lies_between():
-    stations = places(200, 0, operator=["Good Ltd", "Poor"] * 100)
-    stations["demand"] *= np.where(stations["operator"] == "Poor", 1, 4)
+    stations = places(300, 0, operator=["Good Ltd", "Poor", None] * 100)
+    stations["demand"] *= stations["operator"].map({"Good Ltd": 4, "Poor": 1}).fillna(0.2)
     named = [places(50, 1, operator=name) for name in ("Good Ltd", "GOOD LTD.", "Poor", "Newcomer", None)]
     good, respelt, poor, new, unknown = estimates(stations, *named)
-    assert (good == respelt).all() and np.median(good / poor) == pytest.approx(4, rel=0.2)
+    assert (good == respelt).all() and 3 < np.median(good / poor) < 5.5
     assert ((poor < new) & (new < good) & (poor < unknown) & (unknown < good)).all()
     assert [MapParts(stations, 0).is_new_operator(each[:1]).item() for each in named[1::2]] == [False, True]
 
@@ -71,6 +71,29 @@ def test_hardware_that_is_not_given_is_that_of_like_stations_and_a_strange_desig
     assert on_offer([], stations)["design"].tolist() == ["2 ports, 7 kW", "1 port, fast, 50 kW"]
 
 
+def test_what_is_given_of_a_design_stands_and_the_rest_fits_its_speed():
+    stations = places(8, 0, ports=[4] * 5 + [1] * 3, power_kw=[7] * 5 + [50] * 3, dc_ports=[0] * 5 + [1] * 3)
+    asked = pd.DataFrame({"ports": [4, 1, None], "dc_ports": [2, 0, 4]})
+    assert completed(asked, stations).to_numpy().tolist() == [[4, 2, 50], [1, 0, 7], [4, 4, 50]]
+
+
+def test_a_network_that_gives_power_and_no_ports():
+    stations = places(300, 0, power_kw=[22, 22, 50] * 100, dc_ports=[0, 0, np.nan] * 100)
+    stations["demand"] *= stations["power_kw"]
+    asked = pd.DataFrame({"ports": [None, None, 2, None], "power_kw": [22, 50, 50, 350]})
+    assert never_built(completed(asked, stations), stations).tolist() == [False, False, False, True]
+    assert on_offer([], stations)["design"].tolist() == ["22 kW", "50 kW"]
+    slow, fast = estimates(stations, places(30, 1, power_kw=22), places(30, 1, power_kw=50, ports=2))
+    assert np.median(fast / slow) == pytest.approx(50 / 22, rel=0.2)
+
+
+def test_a_private_stations_own_hardware_is_neither_offered_nor_lent():
+    stations = places(5, 0, ports=[2] * 4 + [13], dc_ports=[0] * 4 + [13], power_kw=[7] * 4 + [175])
+    stations.loc[4, "publish"] = False
+    assert on_offer([], stations)["design"].tolist() == ["2 ports, 7 kW"]
+    assert completed(pd.DataFrame({"power_kw": [175]}), stations)["ports"].item() == 2
+
+
 def test_neighbours_results_never_come_from_the_sites_own_cell():
     stations = places(60, 0)
     parts = MapParts(stations, 0)
@@ -82,13 +105,13 @@ def test_neighbours_results_never_come_from_the_sites_own_cell():
 def test_the_reasons_name_what_matters_and_an_odd_place_is_marked():
     stations = places(150, 0)
     sites = places(2, 1).assign(**{"shops:300m": [58, 9000], "parks:300m": [30, 0]}, cell_id="unbuilt")
-    parts, public = MapParts(stations, 0), pd.Series(True, stations["station_id"])
+    parts = MapParts(stations, 0)
     assert reasons(parts, np.full(4, 0.25), sites, np.zeros(2))[0].startswith("shops high (raises)")
-    found = resemblance(parts, sites, public)
+    found = resemblance(parts, sites)
     twin = stations.set_index("station_id").loc[found["similar_1"][0]]
     assert found["unlike"].tolist() == [False, True]
     assert twin["shops:300m"] > 50 and twin["demand"] == found["similar_1_demand"][0]
-    assert resemblance(parts, sites.assign(lon=sites["lon"] + 0.25), public)["unlike"].all()
+    assert resemblance(parts, sites.assign(lon=sites["lon"] + 0.25))["unlike"].all()
 
 
 def test_the_blend_finds_the_part_that_knows():

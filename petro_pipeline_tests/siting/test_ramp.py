@@ -27,13 +27,18 @@ def test_many_openings_decide_the_ramp_and_one_only_nudges_it():
 
 
 def test_the_whole_networks_fall_is_not_taken_for_youth():
-    days = [("old", 12, 1, 150), ("old", 12, 2, 50), ("new", 0, 2, 20)]
-    records = pd.DataFrame(days, columns=["station_id", "months_open", "day", "energy_kwh"]).assign(days=1)
-    hidden = pd.DataFrame({"station_id": ["old", "new"], "scheme": "cells", "actual": [100, 20], "established": 80})
-    assert young_stations(records, hidden)[["actual", "expected"]].to_numpy().tolist() == [[20, 40]]
+    old = [(f"old {n}", 12, day, sold) for n in range(5) for day, sold in ((1, 150), (2, 50))]
+    columns = ["station_id", "months_open", "day", "energy_kwh"]
+    records = pd.DataFrame([*old, ("new", 0, 2, 20), ("new", 1, 3, 30)], columns=columns).assign(days=1)
+    hidden = records.groupby("station_id", as_index=False).agg(actual=("energy_kwh", "mean"))
+    young = young_stations(records, hidden.assign(scheme="cells", established=80))
+    # On the third day there is no established station to compare with.
+    assert young[["actual", "expected"]].to_numpy().tolist() == [[20, 40]]
 
 
 def test_a_first_year_is_the_mean_share_with_a_wider_range():
     established = pd.DataFrame({"demand": [100.0], "demand_low": 50.0, "demand_high": 200.0})
     year = at_age(established, learn_ramp(openings(1, [1])[:0], HOLDOUT), np.full((1, 12), 1 / 12)).iloc[0]
-    assert year["demand"] == pytest.approx(100 * (0.5 + 5.5 / 24)) and year["demand_high"] / year["demand_low"] > 4
+    assert (
+        year["demand"] == pytest.approx(100 * (0.5 + 5.5 / 24)) and 4 * year["demand_low"] < year["demand_high"] <= 200
+    )

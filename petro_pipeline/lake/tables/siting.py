@@ -30,6 +30,7 @@ ESTABLISHED = amount("established", "The median estimate for it once it is estab
 MEAN = amount("demand_mean", "The mean estimate, which is the one that adds up")
 HARDWARE = DESIGN[:3]
 LIKE = text("like", "Its group of stations with like hardware")
+PUBLISH = Column("publish", "boolean", "Whether the station may be shown")
 MONTHS_OPEN = integer("months_open", "Whole months since the opening")
 SCORED = (
     LON,
@@ -42,6 +43,7 @@ SCORED = (
     amount("first_year_low", "Lower end of its 80% range"),
     amount("first_year_high", "Upper end of its 80% range"),
     text("evidence", "unlike: no station has such a place or design. no_data: not rated", "ok", "unlike", "no_data"),
+    Column("new_operator", "boolean", "Whether it names an operator that no station has").optional,
     Column("excluded", "boolean", "Whether it lies in an exclusion zone"),
 )
 RATING = (
@@ -72,7 +74,7 @@ TABLES = (
         "station_sites",
         "station that has a demand, with its surroundings",
         "station_id",
-        *(STATION_ID, CELL_ID, LON, LAT, NAME, *DESIGN, LIKE),
+        *(STATION_ID, CELL_ID, LON, LAT, NAME, PUBLISH, *DESIGN, LIKE),
         number("youth", "From 1 in its first month to 0 after a year", 0, 1),
         number("demand", "Its real mean daily demand", 0),
         integer("district", "The fold of its district", 1),
@@ -200,7 +202,7 @@ TABLES = (
         "backtest",
         "station that has opened since the last quarter that was rated, and has a demand",
         "station_id",
-        *(STATION_ID, CELL_ID),
+        *(STATION_ID, CELL_ID, PUBLISH),
         *HARDWARE,
         number("months_open", "Its mean age on the days that are compared", 0),
         text("rated_version", "The version of that quarter's site_scores"),

@@ -97,7 +97,7 @@ def _summarized(rows: pd.DataFrame, key: str, quarter: Quarter | None) -> pd.Dat
 
 
 def with_numbers(intake: Intake, places: pd.DataFrame) -> pd.DataFrame:
-    """An attribute that is mostly numbers is a number."""
+    """An attribute that is mostly numbers is a number. The stations decide that for the candidates too."""
     for name in [name for name in places if name.startswith(ATTRIBUTE)]:
         figures, known = pd.to_numeric(places[name], errors="coerce").astype(float), places[name].count()
         if known and figures.count() >= MOSTLY_NUMBERS * known:
@@ -110,7 +110,7 @@ def with_numbers(intake: Intake, places: pd.DataFrame) -> pd.DataFrame:
 
 def with_cells(intake: Intake, places: pd.DataFrame) -> pd.DataFrame:
     cells = Grid(intake.study.grid.cell_m).cell_ids(places["lon"], places["lat"])
-    return with_numbers(intake, with_dc_ports(places)).assign(cell_id=cells).reset_index()
+    return with_dc_ports(places).assign(cell_id=cells).reset_index()
 
 
 def read_rows(
