@@ -7,8 +7,10 @@ usual AS (
     SELECT station_id, polled, hour, exact_mean(in_use) AS usual FROM hourly GROUP BY ALL
 ),
 levels AS (
-    SELECT station_id, 24 * exact_sum(level) AS hours
-    FROM (SELECT station_id, exact_mean(usual) AS level FROM usual GROUP BY station_id, polled)
+    SELECT
+        station_id, 24 * exact_sum(level) AS hours,
+        max(hours_seen) < (SELECT count(DISTINCT hour) FROM usual) / 2 AS partial
+    FROM (SELECT station_id, exact_mean(usual) AS level, count(*) AS hours_seen FROM usual GROUP BY station_id, polled)
     GROUP BY station_id
 ),
 -- A day that was polled only in the evening is compared with the station's other evenings.
@@ -20,6 +22,6 @@ days AS (
 means AS (
     SELECT station_id, exact_mean(against_usual) AS mean FROM days GROUP BY ALL
 )
-SELECT 'polls' AS source, station_id, day, false AS partial, hours * against_usual / mean AS charging_hours
+SELECT 'polls' AS source, station_id, day, partial, hours * against_usual / mean AS charging_hours
 FROM days JOIN levels USING (station_id) JOIN means USING (station_id)
 WHERE hours > 0;

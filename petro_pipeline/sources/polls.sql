@@ -11,7 +11,7 @@ WITH tested AS (
             WHEN ports_in_use IS NULL THEN 'empty'
             WHEN time IS NULL THEN 'bad_time'
             WHEN spellings.station_id IS NULL THEN 'unknown_station'
-            WHEN NOT (ports_in_use BETWEEN 0 AND 998) THEN 'bad_value'
+            WHEN isnan(ports_in_use) OR ports_in_use NOT BETWEEN 0 AND 998 THEN 'bad_value'
             WHEN ports_in_use > $over_rating * greatest(spool.ports, hardware.ports) THEN 'impossible_use'
         END AS reason
     FROM spool

@@ -88,14 +88,17 @@ def read_stations(intake: Intake) -> pd.DataFrame:
             Note("warning", "price", "[stations] price changes from row to row as bills do, so it is not used.")
         )
     if "month" in reader.present or rows["month"].notna().any():
-        rows = as_it_stood(rows, KEY, intake.quarter)
+        rows, notes = as_it_stood(rows, KEY, intake.quarter)
+        for note in notes:
+            intake.note(note)
         since = pd.Timestamp(intake.quarter.first_day) if intake.quarter else rows["month_by"].max()
         elsewhen = rows["updated"].isna() | (superseded(rows, KEY) & (rows["month_by"] < since))
         tests = {"bad_time": rows["month"].isna(), "other_quarter": elsewhen}
     stations = places_of(intake, reader, rows, KEY, **tests)
     if stations.empty:
         chosen = f" among those where {', '.join(f'{name} is {value!r}' for name, value in source.where.items())}"
-        raise PetroError(f"[stations] has no rows that can be used{chosen * bool(source.where)}.")
+        unplaced = " None has a position that can be read." * bool(len(rows) and rows["lon"].isna().all())
+        raise PetroError(f"[stations] has no rows that can be used{chosen * bool(source.where)}.{unplaced}")
     rows = rows.dropna(subset="updated") if tests else rows
     older = superseded(rows, KEY)
     if "charger_id" not in reader.present and rows[rows["ports"].notna() & ~older].duplicated([KEY, "file"]).any():

@@ -23,6 +23,7 @@ RESERVED = {
 }
 
 
+NAMES_OF_USE = r"sessions|utili[sz]ation|revenue|uptime|(energy|drawn|sold|delivered|total|attribute)_k?wh"
 SINGLE_COLUMN_KINDS = ("degrees", "power", "soc", "yes_no")
 """Kinds of value that can be neither joined nor added up."""
 
@@ -131,7 +132,7 @@ class Places(Source):
         if len(self.further) < len(self.attributes):
             raise ValueError("two of the attributes have the same name")
         for name, column in self.further.items():
-            if name.removeprefix(ATTRIBUTE) in (*MEASURED, "status", "uptime"):
+            if name.removeprefix(ATTRIBUTE) in (*MEASURED, "status") or re.search(NAMES_OF_USE, name):
                 raise ValueError(f"'{column}' cannot be an attribute, as it is known only after building")
         return self
 

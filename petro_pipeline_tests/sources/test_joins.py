@@ -66,3 +66,9 @@ def test_polygons_that_share_a_joined_name_are_one_district(project):
         "Angus": 1,
         "Fife": 2,
     }
+
+
+def test_where_takes_a_number_however_it_was_saved(project):
+    project.with_sessions(SESSION).describe("sessions", "stations", more="where = { Level = 2 }")
+    project.write("stations.csv", "station_id,lon,lat,Level\nA,10,53,2.0\nB,10.1,53,2\nC,10.2,53,3.0\n")
+    assert project.read("stations", "station_id") == [("A",), ("B",)]

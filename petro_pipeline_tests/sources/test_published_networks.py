@@ -54,7 +54,7 @@ def test_a_quarter_sees_each_station_as_it_then_stood(growing):
     )
     assert growing.sql(stood.format("2023-Q2")) == [("7", 2, 0, 7, "Fife", None)]
     assert growing.sql(stood.format("2023-Q3")) == [
-        ("7", 4, 1, 50, "Fife", None),
+        ("7", 3, 1, 50, "Fife", None),
         ("8", 1, 0, 22, "Angus", date(2023, 7, 16)),
     ]
     days = "SELECT station_id, days, energy_kwh FROM station_days WHERE quarter = '2023-Q3' ORDER BY 1"
@@ -121,3 +121,55 @@ def test_a_sessions_price_is_not_taken_for_its_stations(project):
     project.write("stations.csv", "\n".join(["station_id,lon,lat,start,end,energy_kwh,price", *bills]))
     project.describe("stations", more='[sessions]\npath = "stations.csv"')
     assert project.read("stations", "price") == [(None,)] and "as bills do" in project.check().said
+
+
+def test_a_stray_month_makes_no_openings_and_a_lost_position_loses_no_station(project):
+    rows = [(f"S{n}", month, 1000 * n, 7, "Fife", 31) for n in range(5) for month in ("Jul-23", "Aug-23")]
+    reported(project, [*rows, ("S0", "Jun-23", 0, 7, "Fife", 30)])
+    reports = pd.read_csv(project.folder / "reports.csv")
+    project.write("reports.csv", reports.assign(lon=reports["lon"].mask(reports.index == 3)))
+    assert project.read("stations", "station_id", "opened") == [(f"S{n}", None) for n in range(5)]
+    assert "The list of 2023-06 has only 1 rows" in (said := project.check().said) and "from an earlier list" in said
+
+
+@pytest.mark.parametrize(
+    ("rows", "said"), [([], "no rows"), ([("A", "soon", 0, 7, "Fife", 1)], "expected a month such as")]
+)
+def test_a_dated_list_with_nothing_in_it_says_so(project, rows, said):
+    reported(project, [("A", "Jul-23", 0, 7, "Fife", 1)])
+    project.write("reports.csv", pd.DataFrame(rows, columns=HEADER).assign(lon=10, lat=53))
+    with pytest.raises(PetroError, match=said):
+        project.read("stations", "station_id")
+
+
+def test_a_further_charger_does_not_make_a_station_new(project):
+    project.with_sessions(["A,2023-07-01 10:00,2023-07-01 11:00,5"])
+    project.write("stations.csv", "station_id,charger_id,lon,lat,opened\nA,1,10,53,\nA,2,10,53,2023-08-15\n")
+    assert project.read("stations", "opened") == [(None,)]
+
+
+@pytest.mark.parametrize(
+    ("second", "sums"), [([10, 20, 33], [10, 20, 33]), ([1, 2, 3], [11, 22, 33])], ids=["corrected", "more"]
+)
+def test_a_corrected_report_replaces_the_first_and_another_adds_to_it(project, second, sums):
+    reported(project, [(name, "Jul-23", 1000 * n, 7, "Fife", 10 + 10 * n) for n, name in enumerate("ABC")])
+    project.write("reports_2.csv", pd.read_csv(project.folder / "reports.csv").assign(energy_kwh=second))
+    project.write("study.toml", STUDY.replace("reports.csv", "reports*.csv"))
+    assert [kwh for (kwh,) in project.read("totals", "energy_kwh")] == sums
+
+
+def test_a_day_on_which_one_period_ends_and_the_next_begins_is_the_next_ones(project):
+    project.with_sessions([]).describe("stations", "totals")
+    rows = ["A,2023-07-15,2023-08-01,17", "A,2023-08-01,2023-09-01,31", "A,2023-09-01,2023-10-01,30"]
+    project.write("totals.csv", "\n".join(["station_id,first_day,last_day,energy_kwh", *rows]))
+    project.build("station_days")
+    assert project.sql("SELECT days, energy_kwh FROM station_days ORDER BY day") == [(17, 1), (31, 1), (30, 1)]
+
+
+def test_an_unreadable_poll_is_set_aside_and_a_few_hours_do_not_stand_for_the_day(project):
+    project.with_sessions([]).describe("stations", "polls")
+    rows = [f"{name},2023-07-01 {hour:02}:00,1" for name, hours in (("A", 24), ("B", 6)) for hour in range(hours)]
+    project.write("polls.csv", "\n".join(["station_id,time,ports_in_use", *rows, "A,2023-07-02 10:00,error"]))
+    project.build("station_days")
+    assert project.ledger("polls") == {"kept": 30, "bad_value": 1}
+    assert project.sql("SELECT station_id FROM station_days WHERE NOT partial") == [("A",)]

@@ -18,7 +18,7 @@ SYNONYMS = {
     "antall_ladepunkter, 充电枪数量, 枪数, 充电枪数",
     "dc_ports": "dc_ports, fast_ports, num_dc_ports, ev_dc_fast_count, 快充枪数, 直流枪数",
     "operator": "operator, operator_name, cpo, ev_network, nom_operateur, betreiber, operatør, 运营商",
-    "price": "price_kwh, price_per_kwh, tariff_kwh, preis_kwh, prix_kwh, 电价",
+    "price": "price_kwh, price_per_kwh, price, tariff_kwh, preis_kwh, prix_kwh, 电价",
     "closed": "closed, close_date, closing_date, decommissioned, 停运日期",
     "month": "month, report_month, monat, mois, måned, 月份",
     "first_day": "first_day, period_start",
@@ -69,7 +69,7 @@ HINTS = {
     "duration": r"\bduration|dauer|\bdur[ée]e|varighet",
     "energy_kwh": r"^(?!.*(request|capacity|max|output|rated|price|cost|fee|preis|prix|pris|per))"
     r".*(\b[km]? ?wh\b|[eé]nerg|verbrauch|lademenge|consomm|forbruk)",
-    "power_kw": r"\b(max|rated)\w* power\b|nennleistung|anschlussleistung|\bpuissance\b|\beffekt\b",
+    "power_kw": r"\b(max|rated)\w* power\b|\bkw\b|nennleistung|anschlussleistung|\bpuissance\b|\beffekt\b",
     "vehicle_id": r"\b(vin|kennzeichen|immatriculation)\b|(vehicle|fahrzeug|v[ée]hicule|kjøretøy).*\b(id|nr)\b",
 }
 

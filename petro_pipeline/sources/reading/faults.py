@@ -25,7 +25,7 @@ EXPECTED: dict[str, tuple[tuple[str, ...], str]] = {
     "negative_energy": (("energy_kwh",), "0 or more"),
     "impossible_energy": (("energy_kwh",), "what a charger can give in that time; see energy_unit and [limits]"),
     "stray_reading": (("energy_kwh",), "a reading between the one before and the one after"),
-    "overlapping_period": (("month", "first_day", "last_day"), "a period that no shorter one of its station lies in"),
+    "overlapping_period": (("month", "first_day", "last_day"), "a period that overlaps no other of its station's"),
     "impossible_use": (("ports_in_use", "ports"), "at most twice the station's ports"),
     "bad_value": ((*MEASURES, "sessions", "ports_in_use"), "a number of 0 or more, and no code such as 9999"),
     "bad_position": (("lon", "lat"), "a longitude and a latitude on the globe, and not 0, 0"),
@@ -67,6 +67,10 @@ def _values(reader: Reader, file: int, line: int, station_id: str | None, ours: 
 def describe(origin: tuple[Reader, int], line: int, station_id: str | None, outcome: str) -> str:
     """`origin` is a reader, and the number of one of its files."""
     (reader, file), (ours, expected) = origin, EXPECTED[outcome]
+    if outcome == "bad_time" and reader.section in ("stations", "totals"):
+        expected = (
+            "a month such as 2023-07 or Jul 2023" if "month" in reader.present else "a first day, and a later last"
+        )
     found = _values(reader, file, line, station_id, ours) if ours else ""
     found = "more values than columns" if outcome == "malformed_row" else found
     return f"first in {reader.origins[file].label}, line {line}: {f'found {found}, ' * bool(found)}expected {expected}"

@@ -55,13 +55,15 @@ def standing(chargers: pd.DataFrame, quarter: Quarter | None) -> pd.Series:
     dates = chargers.reindex(columns=["opened", "closed"]).astype("datetime64[ms]")
     if not quarter:
         return dates["closed"].isna()
-    return ~(dates["closed"] < pd.Timestamp(quarter.first_day)) & ~(dates["opened"] > pd.Timestamp(quarter.last_day))
+    return ~(dates["closed"] < (end := pd.Timestamp(quarter.last_day))) & ~(dates["opened"] > end)
 
 
 def combined(chargers: pd.DataFrame, quarter: Quarter | None) -> pd.DataFrame:
-    """The index says whose each charger is. Those that have gone or are yet to come count only where none stands."""
+    """The index says whose each charger is. Those count that stand at the quarter's end, or else the last to go."""
     stands, places = standing(chargers, quarter), chargers.index
-    now = chargers[stands.to_numpy() | ~stands.groupby(level=0).transform("any").to_numpy()]
+    closed = chargers.reindex(columns=["closed"])["closed"].astype("datetime64[ms]")
+    went_earlier = closed < closed.groupby(level=0).transform("max")
+    now = chargers[stands.to_numpy() | ~(stands.groupby(level=0).transform("any") | went_earlier).to_numpy()]
     groups, ever = now.groupby(level=0), chargers.groupby(level=0)
     found = groups.agg({name: "max" for name in ("in_service", "power_kw", "cost") if name in now})
     words = [name for name in now if name in ("name", "operator") or name.startswith(ATTRIBUTE)]
@@ -71,9 +73,9 @@ def combined(chargers: pd.DataFrame, quarter: Quarter | None) -> pd.DataFrame:
     counts = with_dc_ports(now.assign(ports=ports))[["ports", "dc_ports"]]
     found = found.join(counts.groupby(level=0).sum(min_count=1))
     if "opened" in chargers:
-        # One that was there when the lists began has no date, and nor has its station.
-        established = (chargers["opened"].isna() & chargers["opened_by"].notna()).groupby(places).any()
-        found = found.assign(opened=ever["opened"].min().mask(established), opened_by=ever["opened_by"].min())
+        # A station is as old as its oldest charger, which may be the one that has no date.
+        dates = chargers[["opened", "opened_by"]]
+        found = found.join(dates.groupby(places).min().mask(dates.isna().groupby(places).any()))
         found["closed"] = ever["closed"].max().where(ever["closed"].count() == ever.size())
     return found
 

@@ -38,5 +38,5 @@ def rows_wanted(source: Files, columns: Sequence[pa.Array], size: int) -> np.nda
     chosen = np.ones(size, bool)
     for column, wanted in zip(columns, source.where.values(), strict=True):
         values = pa.array([str(value).strip().lower().removesuffix(".0") for value in listed(wanted)], "string")
-        chosen &= np.asarray(pc.is_in(pc.utf8_lower(numbers.as_text(column)).fill_null(""), values))
+        chosen &= np.asarray(pc.is_in(pc.utf8_lower(numbers.as_label(numbers.as_text(column))).fill_null(""), values))
     return chosen
