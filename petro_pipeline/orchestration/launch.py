@@ -1,5 +1,6 @@
 """`petro run` and `petro ui`, which share one history in the lake."""
 
+import logging
 import os
 import re
 import sys
@@ -48,6 +49,8 @@ def materialize(
 ) -> None:
     """One Dagster run. `lake` configures that resource."""
     progress.listener().starting(quarter, len(names))
+    # It would warn of each check whose step is skipped after a failure, and bury the failure.
+    logging.getLogger("dagster._core.execution.plan.active").setLevel(logging.ERROR)
     result = project.definitions.resolve_job_def(JOB).execute_in_process(
         run_config={
             "loggers": {"console": {"config": {"log_level": "CRITICAL"}}},

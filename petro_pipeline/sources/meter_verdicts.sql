@@ -20,6 +20,7 @@ tested AS (
             WHEN NOT isfinite(energy_kwh) THEN 'energy_not_a_number'
             WHEN energy_kwh < 0 THEN 'negative_energy'
             WHEN like_a_code AND energy_kwh > 3 * coalesce(real_kwh, 0)
+                OR isnan(charging_hours) OR isnan(charging_fee) OR isnan(service_fee)
                 OR NOT (coalesce(charging_hours, 0) BETWEEN 0 AND 9998)
                 -- A price can be a little below zero.
                 OR NOT (coalesce(charging_fee, 0) BETWEEN -98 AND 1e9 AND coalesce(service_fee, 0) BETWEEN -98 AND 1e9)
