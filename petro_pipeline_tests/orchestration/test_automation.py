@@ -118,9 +118,8 @@ def test_the_sensor_takes_late_and_corrected_quarters_to_their_reports(project, 
 def test_the_sensor_mends_a_quarter_that_ran_before_the_one_that_it_follows(project, daemon, tiny_encoder):
     project.with_network(6, 8, tiny_encoder).add_quarter()
     assert project.execute("*report", "2023-Q4").success and project.execute("*report", "2023-Q3").success
-    assert set(project.stale()) == {
-        f"{name}/2023-Q4" for name in ("station_moves", "class_drift", "backtest", "report")
-    }
+    following = "station_moves class_drift backtest ramp site_scores candidate_scores design_scores portfolio report"
+    assert set(project.stale()) == {f"{name}/2023-Q4" for name in following.split()}
     assert daemon.settle() == [("2023-Q4", "planning", True)] and project.stale() == {}
     assert len(project.table("station_moves", "2023-Q4")) == 6
 
@@ -156,10 +155,13 @@ def test_four_simulated_quarters_on_the_schedule(project, daemon, tiny_encoder):
     assert project.sql("SELECT quarter FROM class_drift ORDER BY 1") == [(quarter,) for quarter in later]
     stored = (
         "SELECT count(*) FROM backtest b JOIN history.site_scores s ON s.version = rated_version AND s.cell_id "
-        "= b.cell_id AND s.demand = b.demand AND s.quarter < b.quarter"
+        "= b.cell_id AND s.rank = b.rank AND s.quarter < b.quarter"
     )
     assert project.sql(stored) == [(9,)]
     assert project.sql("SELECT arg_max(class, energy_kwh) FROM station_clusters GROUP BY quarter") == [(1,)] * 4
     assert project.sql("FROM versions WHERE stale") == []
     page = (project.store.folder / "report.html").read_text()
-    assert "Since 2024-Q1" in page and 'id="backtest"' in page
+    assert "Since 2024-Q1" in page and "At 9 stations that really opened" in page
+    assert project.sql("SELECT quarter FROM ramp WHERE months_open = 0 AND measured AND share < 0.7 ORDER BY 1") == [
+        (quarter,) for quarter in later[1:]
+    ]
