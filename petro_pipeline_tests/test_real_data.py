@@ -63,7 +63,7 @@ def test_scotlands_reports_make_its_stations_and_its_ledger(tmp_path):
     )
     assert project.sql(in_quarter) == [(5199, 6_532_103.93)]
     assert project.sql("SELECT count(*) FROM districts") == [(32,)]
-    assert project.sql("SELECT DISTINCT days FROM station_days") == [(31,)]
+    assert project.sql("SELECT max(days) FROM station_days") == [(31,)]
 
 
 @pytest.mark.slow

@@ -23,13 +23,14 @@ from petro_pipeline.study.study_file import Study
 
 SHORTLIST = 25
 MOST_CANDIDATES = 500
+MAY_BE_EMPTY = {"rank": "Int64", "class": "Int64", "new_operator": "boolean"}
 
 
 def _export(tables: dict[str, pd.DataFrame], grid: Grid, simulated: bool, folder: Path) -> None:
     """Each row carries the verdict, as these files travel without the page."""
     for name, first in (("site_scores", "rank"), ("candidate_scores", "rank"), ("portfolio", "order")):
         table = tables[name].sort_values(first).assign(verdict=tables["verdict"]["skill"].item(), simulated=simulated)
-        table = table.astype(dict.fromkeys(table.columns.intersection(["rank", "class"]), "Int64"))
+        table = table.astype({name: kind for name, kind in MAY_BE_EMPTY.items() if name in table})
         points = shapely.points(table[["lon", "lat"]].to_numpy())
         shapes = grid.squares(*grid.locate(table["lon"], table["lat"])) if name == "site_scores" else points
         write_csv(table, folder / f"{name}.csv")

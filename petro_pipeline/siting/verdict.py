@@ -63,7 +63,7 @@ def _what_each_adds(skill: Skill, sites: pd.DataFrame) -> str:
     first += " and the station's age" if given["youth"] else " alone"
     if not rest:
         return "The place is all the evidence there is: the stations do not differ in any design that they give."
-    adds = ", ".join(f"{said} {now - before:+.2f}" for (said, now), (_, before) in zip(rest, steps, strict=False))
+    adds = ", ".join(f"{said} {now - before:+z.2f}" for (said, now), (_, before) in zip(rest, steps, strict=False))
     return (
         f"Over all stations, with their whole design known, the rank correlation was {steps[-1][1]:.2f}: "
         f"{first} gave {alone:.2f}, and then {adds}."
