@@ -28,6 +28,9 @@ def main() -> None:
             "the demo": run(None, lake),
             "the demo again, unchanged": run(None, lake),
             "Shenzhen to its report": run(SHARED / "studies/shenzhen.toml", lake, "--until", "report"),
+            "Scotland's 2023-Q3 to its report": run(
+                SHARED / "studies/scotland.toml", lake, "--quarter", "2023-Q3", "--until", "report"
+            ),
         }
     print_table(pd.DataFrame(rows, ["Seconds", "Peak GB"]).T.reset_index(names=""))
 

@@ -35,12 +35,12 @@ def dated(reader: Reader, totals: Totals, rows: pd.DataFrame) -> pd.DataFrame:
     return rows.assign(first_day=first.where(first <= last), last_day=last.where(first <= last))
 
 
-def _repeated(rows: pd.DataFrame, measures: list[str], *, dated: bool) -> pd.Series:
+def _repeated(rows: pd.DataFrame, measures: list[str], *, by_period: bool) -> pd.Series:
     """A file that mostly repeats an earlier one's figures for a period is a correction of it, and replaces its rows."""
     used, keys = (rows[measures] > 0).any(axis=1), [*UNIT, *PERIOD]
     in_file = rows.duplicated([*keys, *measures, "file"])
     again = (rows.duplicated([*keys, *measures]) & ~in_file).astype(float).where(used)
-    corrects = (again.groupby([rows["file"], rows["last_day"]]).transform("mean") >= 0.5) & dated
+    corrects = (again.groupby([rows["file"], rows["last_day"]]).transform("mean") >= 0.5) & by_period
     newest = rows["file"].where(corrects).groupby([rows[name] for name in keys], dropna=False).transform("max")
     replaced = rows["file"] < newest
     return replaced | (rows.assign(replaced=replaced).duplicated([*keys, *measures, "replaced"]) & used)
@@ -107,7 +107,7 @@ def read_totals(intake: Intake, stations: pd.DataFrame | None) -> pd.DataFrame |
         bad_time=rows["days"].isna(),
         bad_value=values[measures[:1]].isna().any(axis=1) | impossible.any(axis=1) | unread,
         impossible_energy=rows["energy_kwh"] > OVER_RATING * facts["ports"] * facts["power_kw"] * 24 * rows["days"],
-        duplicate=_repeated(rows, measures, dated=not totals.first_day),
+        duplicate=_repeated(rows, measures, by_period=not totals.first_day),
     )
     valid = rows[outcome == "kept"]
     outcome[valid.index[_holds_a_shorter(valid)]] = "overlapping_period"
