@@ -14,7 +14,8 @@ from petro_pipeline.report.study import write_study
 HEADING = ("name", "preset", "simulated", "seed", "labels", "petroberta", "evaluation")
 FOR_PLANNERS = (
     *("verdict", "site_scores", "candidate_scores", "portfolio", "holdout", "demand_parts", "backtest"),
-    *("design_scores", "calibration", "ramp"),
+    *("design_scores", "calibration", "ramp", "network", "effects", "assumptions", "cash_flows", "plan_totals"),
+    *("sensitivity", "alternatives", "coverage", "coverage_gaps"),
     *("stations", "open_stations", "station_days", "station_clusters", "station_moves", "class_drift"),
     *("cells", "boundary", "exclusions", "pois", "ledger", "findings"),
     *(f"model_{name}" for name in PLANNERS_MODELS),
@@ -32,12 +33,14 @@ FOR_RESEARCHERS = (
     "portfolio",
     "finance",
     "coverage",
+    "designs",
+    "supply",
     inputs=FOR_PLANNERS,
-    previous=("backtest",),
+    previous=("backtest", "stations"),
     reach="all",
 )
 def report(work: Work, **inputs: Version) -> Rows:
-    """The planner's page, with its map and its exports."""
+    """The planner's page, with its map, its exports and plan.xlsx."""
     return write_report(work.study, work.quarter, inputs, work.earlier, work.folder)
 
 

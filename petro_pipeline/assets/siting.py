@@ -12,11 +12,10 @@ from petro_pipeline.lake.writing import Rows
 from petro_pipeline.orchestration.checks import declared
 from petro_pipeline.orchestration.reuse import Work, unless_stored
 from petro_pipeline.orchestration.session import EARLY, PLANNING
-from petro_pipeline.planning.portfolio import plan
 from petro_pipeline.runtime.errors import Lacking
-from petro_pipeline.siting.backtest import compare_openings, opened_since
+from petro_pipeline.siting.backtest import compare_openings, estimate_at, opened_since
 from petro_pipeline.siting.calibration import calibrate
-from petro_pipeline.siting.designs import HARDWARE, on_offer, word_columns
+from petro_pipeline.siting.designs import HARDWARE, TRADE, on_offer, word_columns
 from petro_pipeline.siting.estimator import Estimator
 from petro_pipeline.siting.holdout import Evidence, hold_out
 from petro_pipeline.siting.ramp import aged, learn_ramp, young_stations
@@ -25,10 +24,13 @@ from petro_pipeline.siting.sites import describe_sites, never_placed, not_learne
 from petro_pipeline.siting.station_reader import fit_on_all
 from petro_pipeline.siting.surroundings import Region, surroundings
 from petro_pipeline.siting.verdict import judge, weigh_parts
+from petro_pipeline.sources.reading.station_ids import listed_ids
 from petro_pipeline.study.quarters import Quarter
 
 REGION = ("cells", "cell_days", "pois", "layers", "stations", "open_stations")
 LEARNED = ("ramp", *REGION, "station_sites", "station_records", "holdout", "rating_model")
+JUDGED = ("holdout", "station_sites", "station_days", "open_stations", "candidate_sites")
+DESIGNS = tuple(f"designs.{key}" for key in ("name", *HARDWARE, *TRADE))
 MAP_SETTINGS = ("grid.cell_m", "layers", "seed")
 
 
@@ -50,10 +52,6 @@ def _rated_alike(rated: Version, then: dict[str, Version], sites: Version, work:
     return together and settled and rated.recipe["encoder"] == (work.encoder and work.encoder.revision)
 
 
-def _in_their_surroundings(rater: Rater, candidates: Version) -> pd.DataFrame:
-    return (places := candidates.frame()).join(surroundings(rater.region, places, sites=True))
-
-
 @dg.asset(**declared("station_sites", EARLY))
 @unless_stored(*MAP_SETTINGS, "evaluation.folds", inputs=REGION)
 def station_sites(work: Work, station_days: Version, districts: Version, boundary: Version, **region: Version) -> Rows:
@@ -69,6 +67,14 @@ def cell_surroundings(work: Work, **region: Version) -> Rows:
     """What lies around each cell that is rated, in the same features as around the stations."""
     cells = region["cells"].frame().query("publish")
     return cells.join(surroundings(_region(work, region), cells, sites=False))
+
+
+@dg.asset(**declared("candidate_sites", PLANNING))
+@unless_stored(*MAP_SETTINGS, inputs=REGION)
+def candidate_sites(work: Work, candidates: Version, **region: Version) -> Rows:
+    """The candidates with their surroundings and without their costs, so that a new quote rates nothing again."""
+    places = candidates.frame()
+    return places.join(surroundings(_region(work, region), places, sites=True)) if len(places) else None
 
 
 @dg.asset(**declared("rating_model", PLANNING))
@@ -103,15 +109,15 @@ def calibration(work: Work, holdout: Version, station_sites: Version) -> Rows:
 
 
 @dg.asset(**declared("verdict", PLANNING))
-@unless_stored("seed", "simulated", inputs=("holdout", "station_sites", "station_days", "open_stations", "candidates"))
-def verdict(work: Work, set_aside: Version, **inputs: Version) -> Rows:
+@unless_stored("seed", "simulated", inputs=JUDGED)
+def verdict(work: Work, set_aside: Version, stations: Version, **inputs: Version) -> Rows:
     """How far to trust the choice of place: useful, weak or none, and why."""
-    hidden, sites, days, stations, candidates = (
-        inputs[name].frame() for name in ("holdout", "station_sites", "station_days", "open_stations", "candidates")
-    )
-    unused = not_learned_from(stations, days, sites["station_id"])
+    hidden, sites, days, standing, candidates = (inputs[name].frame() for name in JUDGED)
+    unused = not_learned_from(standing, days, sites["station_id"])
     told = candidates.reindex(columns=word_columns(sites)[1:]).notna().any(axis=None)
-    lost = never_placed(pd.read_parquet(set_aside.path, filters=[("source", "=", "stations")]), stations)
+    lost = never_placed(
+        pd.read_parquet(set_aside.path, filters=[("source", "=", "stations")]), listed_ids(stations.path)
+    )
     seed, simulated = work.study.seed, work.study.simulated
     return judge(hidden, sites, demand_unit(days), seed, simulated, unused, with_words=told, unplaced=lost)
 
@@ -142,34 +148,34 @@ def site_scores(work: Work, cell_surroundings: Version, exclusions: Version, **l
 
 @dg.asset(**declared("candidate_scores", PLANNING), deps=["verdict"])
 @unless_stored(*MAP_SETTINGS, inputs=LEARNED, **PETROBERTA)
-def candidate_scores(work: Work, candidates: Version, exclusions: Version, **learned: Version) -> Rows:
+def candidate_scores(work: Work, candidate_sites: Version, exclusions: Version, **learned: Version) -> Rows:
     """What a station would sell at each of the user's candidates, with its range and reasons."""
-    if not candidates.rows:
+    if not candidate_sites.rows:
         return None
-    rater = _rater(work, learned, sites=True)
-    return rater.rate(_in_their_surroundings(rater, candidates), exclusions.frame())
+    return _rater(work, learned, sites=True).rate(candidate_sites.frame(), exclusions.frame())
 
 
 @dg.asset(**declared("design_scores", PLANNING))
 @unless_stored(
-    *MAP_SETTINGS, "designs", inputs=(*LEARNED, "cell_surroundings", "site_scores", "candidate_scores"), **PETROBERTA
+    *MAP_SETTINGS, *DESIGNS, inputs=(*LEARNED, "cell_surroundings", "site_scores", "candidate_scores"), **PETROBERTA
 )
-def design_scores(work: Work, candidates: Version, **inputs: Version) -> Rows:
+def design_scores(work: Work, candidate_sites: Version, **inputs: Version) -> Rows:
     """What each design would sell at each candidate, or in each cell where there are no candidates."""
-    rater = _rater(work, inputs, sites=bool(candidates.rows))
-    places = _in_their_surroundings(rater, candidates) if rater.sites else inputs["cell_surroundings"].frame()
+    rater = _rater(work, inputs, sites=bool(candidate_sites.rows))
+    places = (candidate_sites if rater.sites else inputs["cell_surroundings"]).frame()
     rated = inputs["candidate_scores" if rater.sites else "site_scores"].frame()
     return rater.rate_designs(places, rated, on_offer(work.study.designs, rater.estimator.sites))
 
 
-@dg.asset(**declared("portfolio", PLANNING))
-@unless_stored(
-    "portfolio", "designs", inputs=("site_scores", "candidate_scores", "design_scores", "candidates", "open_stations")
-)
-def portfolio(work: Work, verdict: Version, **inputs: Version) -> Rows:
-    """The sites to build, in order, under the budget and the spacing."""
-    tables = {name: version.frame() for name, version in inputs.items()}
-    return plan(verdict.frame()["skill"].item(), work.study.portfolio, work.study.designs, **tables)
+@dg.asset(**declared("station_scores", PLANNING))
+@unless_stored(*MAP_SETTINGS, inputs=LEARNED, **PETROBERTA)
+def station_scores(work: Work, **learned: Version) -> Rows:
+    """What each open station's place and design promise, by models that never saw what it sells."""
+    hidden, stations = learned["holdout"].frame().query("scheme == 'cells'"), learned["open_stations"].frame()
+    if (others := stations[~stations["station_id"].isin(hidden["station_id"])]).empty:
+        return hidden
+    rater = _rater(work, learned, sites=True)
+    return pd.concat([hidden, others[["station_id"]].join(estimate_at(others, rater.region, rater.estimator))])
 
 
 @dg.asset(

@@ -21,6 +21,7 @@ from petro_pipeline.sources.reading.intake import LEDGER, SET_ASIDE, Intake, gat
 from petro_pipeline.sources.reading.station_ids import listed_ids
 from petro_pipeline.sources.sessions import read_sessions
 from petro_pipeline.sources.stations import read_stations
+from petro_pipeline.sources.supply import read_supply
 from petro_pipeline.sources.totals import read_totals
 from petro_pipeline.sources.traces import read_traces
 from petro_pipeline.study.study_file import SOURCES
@@ -101,6 +102,13 @@ def candidates(work: Work) -> Rows:
 def districts(work: Work) -> Rows:
     """The study's districts, which are hidden whole in the harder test of the estimate."""
     return read_districts(_intake(work))
+
+
+@dg.asset(**declared("supply", EARLY))
+@unless_stored("supply", *READING)
+def supply(work: Work) -> Rows:
+    """The grid's spare power, which the sites of a plan must share."""
+    return read_supply(_intake(work))
 
 
 @dg.asset(**declared("boundary", EARLY))

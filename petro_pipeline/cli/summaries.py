@@ -64,6 +64,10 @@ def summarize_run(store: Store, quarter: str, asked: Collection[str], built: int
         show(f"\nVerdict: {verdict['skill']}. {verdict['sentence']}")
         if "site_scores" in tables and verdict["skill"] != "none":
             _top_cells(tables["site_scores"].frame(), verdict)
+        if "plan_totals" in tables and tables["plan_totals"].rows:
+            from petro_pipeline.report.plan_sentences import headline as in_words
+
+            show(f"\nPlan: {' '.join(in_words(tables['plan_totals'].frame().iloc[0], verdict['unit']))}")
     show(f"\nTables: {store.folder / 'petro.duckdb'}")
     for name, title in (("study_report", "Study"), ("report", "Report")):
         if name in tables:

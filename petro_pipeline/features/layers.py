@@ -8,25 +8,13 @@ import shapely
 
 from petro_pipeline.geo.distance import nearest
 from petro_pipeline.geo.grid import Grid
+from petro_pipeline.geo.polygons import overlaps
 from petro_pipeline.study.source_settings import Layer
 
 
-def _overlaps(geometries: pd.Series, squares: np.ndarray) -> pd.DataFrame:
-    """Each square and shape that overlap, with the area and the shape's whole."""
-    shapes = shapely.from_wkb(geometries.to_numpy())
-    shapely.prepare(shapes)
-    shape, square = shapely.STRtree(squares).query(shapes, predicate="intersects")
-    whole = shapely.area(squares[square])
-    cut = ~shapely.contains_properly(shapes[shape], squares[square])
-    (area := whole.copy())[cut] = shapely.area(shapely.intersection(squares[square[cut]], shapes[shape[cut]]))
-    found = pd.DataFrame({"square": square, "shape": shape, "area": area, "of": shapely.area(shapes)[shape]})
-    # Sharing an edge is not overlapping.
-    return found[area > 1e-9 * whole]
-
-
-def _from_polygons(overlaps: pd.DataFrame, values: pd.Series, rule: str) -> pd.Series:
+def _from_polygons(pieces: pd.DataFrame, values: pd.Series, rule: str) -> pd.Series:
     """`values` are by shape."""
-    rows = overlaps.assign(weighted=overlaps["shape"].map(values) * overlaps["area"]).dropna(subset="weighted")
+    rows = pieces.assign(weighted=pieces["shape"].map(values) * pieces["area"]).dropna(subset="weighted")
     if rule == "share":
         return (rows["weighted"] / rows["of"]).groupby(rows["square"]).sum()
     return rows.groupby("square")["weighted"].sum() / rows.groupby("square")["area"].sum()
@@ -46,7 +34,8 @@ def layer_values(
     shape, shapes = pd.factorize(layers["geometry"])
     by_feature = dict(list(layers.assign(shape=shape).groupby("feature")))
     if len(shapes):
-        overlaps = _overlaps(pd.Series(shapes), grid.squares(*grid.locate(places["lon"], places["lat"])))
+        squares = grid.squares(*grid.locate(places["lon"], places["lat"]))
+        pieces = overlaps(shapely.from_wkb(shapes.to_numpy()), squares)
     for layer in settings:
         for feature in layer.features:
             items = by_feature.get(feature, layers.iloc[:0])
@@ -60,6 +49,6 @@ def layer_values(
                 column[:] = places["cell_id"].map(by_cell).to_numpy(float)
             if len(polygons):
                 given = polygons.groupby("shape")["value"].agg("sum" if layer.polygons == "share" else "mean")
-                column = column.fillna(_from_polygons(overlaps, given, layer.polygons))
+                column = column.fillna(_from_polygons(pieces, given, layer.polygons))
             values[feature] = column.to_numpy()
     return pd.DataFrame(values, places.index)

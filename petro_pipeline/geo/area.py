@@ -10,6 +10,7 @@ from scipy.spatial import KDTree
 
 from petro_pipeline.geo.distance import in_space
 from petro_pipeline.geo.grid import METRES_PER_DEGREE, Grid
+from petro_pipeline.geo.polygons import shapes_of
 from petro_pipeline.runtime.errors import PetroError
 
 MAX_CELLS = 1_000_000
@@ -43,7 +44,8 @@ def _in_tiles(area: Any) -> Any:
     )
 
 
-def _covering(grid: Grid, area: Any, places: pd.DataFrame) -> pd.DataFrame:
+def covering(grid: Grid, area: Any) -> pd.DataFrame:
+    """The rows and columns of its cells, if the grid can hold them."""
     west, _, east, _ = shapely.bounds(shapely.get_parts(area)).T
     if (east - west > 180).any() or west.min() < -180 or east.max() > 180:
         raise PetroError(
@@ -56,8 +58,12 @@ def _covering(grid: Grid, area: Any, places: pd.DataFrame) -> pd.DataFrame:
             f"A grid of {grid.cell_m} m over {square_m / 1e6:,.0f} km² has {count:,.0f} cells, and the limit "
             f"is {MAX_CELLS:,}. Raise [grid] cell_m, or give a smaller boundary."
         )
+    return grid.covering(area)
+
+
+def _covering(grid: Grid, area: Any, places: pd.DataFrame) -> pd.DataFrame:
     row, col = grid.locate(places["lon"], places["lat"])
-    return pd.concat([grid.covering(area), pd.DataFrame({"row": row, "col": col})])
+    return pd.concat([covering(grid, area), pd.DataFrame({"row": row, "col": col})])
 
 
 def cells_of(
@@ -68,7 +74,7 @@ def cells_of(
     Cells that are there only for a private station's sake would show where it is, and are not to be published.
     """
     places = pd.concat([stations[["lon", "lat", "publish"]], candidates[["lon", "lat"]].assign(publish=True)])
-    public, outlines = places[places["publish"]], shapely.from_wkb(boundary["geometry"].to_numpy(object))
+    public, outlines = places[places["publish"]], shapes_of(boundary)
     area = shapely.union_all(outlines) if len(outlines) else area_around(places, margin_m)
     if len(public) == len(places):
         cells = _covering(grid, area, places).assign(publish=True)

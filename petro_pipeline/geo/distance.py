@@ -1,6 +1,6 @@
 """Distances in metres between places given in degrees, and what is too far to have been driven."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import TypeAlias
 
@@ -15,6 +15,7 @@ EARTH_RADIUS_M = np.degrees(METRES_PER_DEGREE)
 SAME_SITE_M = 150
 FASTEST_M_PER_S = 50
 SHORTEST_JUMP_M = 500
+PAIRS_AT_ONCE = 4_000_000
 
 
 def in_space(places: Places) -> np.ndarray:
@@ -48,6 +49,15 @@ def nearest(places: pd.DataFrame, others: pd.DataFrame) -> tuple[np.ndarray, np.
     """For each place, the distance to the nearest of `others` and that one's position among them."""
     distances, index = KDTree(in_space(others)).query(in_space(places))
     return np.asarray(distances), np.asarray(index)
+
+
+def pairs_within(places: np.ndarray, others: KDTree, radius: float) -> Iterator[np.ndarray]:
+    """Records of `i` among the places in space, `j` among the others and their distance `v`, a block at a time."""
+    ends = np.cumsum(others.query_ball_point(places, radius, return_length=True)) // PAIRS_AT_ONCE
+    for rows in np.split(np.arange(len(places)), np.flatnonzero(np.diff(ends)) + 1):
+        pairs = KDTree(places[rows]).sparse_distance_matrix(others, radius, output_type="ndarray")
+        pairs["i"] = rows[pairs["i"]]
+        yield pairs
 
 
 def sql_macros() -> str:

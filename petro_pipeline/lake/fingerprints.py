@@ -23,10 +23,11 @@ WITHOUT_EFFECT = tuple(
 # Libraries whose release can change a result, by the name that they are imported under.
 LIBRARIES = {
     **{name: name for name in ("chardet", "duckdb", "jinja2", "matplotlib", "numpy", "openpyxl", "osmium", "pandas")},
-    **{name: name for name in ("pyarrow", "pyogrio", "pyproj", "scipy", "shapely", "torch", "transformers")},
+    **{name: name for name in ("pyarrow", "pyogrio", "pyproj", "pyxirr", "scipy", "shapely", "torch", "transformers")},
     "dateutil": "python-dateutil",
     "python_calamine": "python-calamine",
     "sklearn": "scikit-learn",
+    "xlsxwriter": "XlsxWriter",
     "xstatic": "XStatic-Leaflet",
     "zoneinfo": "tzdata",
 }

@@ -35,16 +35,22 @@ def _without_paths(value: Any) -> Any:
     return {key: bool(each) if key in paths else each for key, each in values.items()}
 
 
+def _key_of(section: Any, key: str) -> Any:
+    return [getattr(each, key) for each in section] if isinstance(section, list) else section and getattr(section, key)
+
+
 def settings_of(study: Study, names: Iterable[str]) -> dict[str, Any]:
-    return to_jsonable_python({name: _without_paths(reduce(getattr, name.split("."), study)) for name in names})
+    return to_jsonable_python({name: _without_paths(reduce(_key_of, name.split("."), study)) for name in names})
 
 
 def only(study: Study, settings: tuple[str, ...]) -> Study:
     """The study with nothing but these settings, so that an asset cannot depend on one unnoticed."""
 
     def cut(section: Any, names: list[list[str]]) -> Any:
-        if [] in names:
+        if [] in names or section is None:
             return section
+        if isinstance(section, list):
+            return [cut(each, names) for each in section]
         copy = section.model_copy()
         for field in list(vars(copy)):
             if inner := [name[1:] for name in names if name[0] == field]:
@@ -104,7 +110,7 @@ class Ingredients:
         """A digest of the files that a table is read from, if it is."""
         if table in SOURCES and (table, quarter) not in self._listed:
             self._listed[table, quarter] = self._list(table, quarter)
-        if self.study.simulation and table in simulated.FILES:
+        if simulated.supplies(self.study, table):
             content: Any = simulated.identity(self.study)
         elif paths := self._listed.get((table, quarter)):
             content = [files.labels(paths), [[self._digest(table, path), files.partitions_of(path)] for path in paths]]

@@ -86,7 +86,7 @@ class Project:
                     recipe.rules,
                     settings_of(study, recipe.settings + ("encoder",) * recipe.encoder),
                 ]
-                city = study.simulation and name in simulated.FILES and simulated.identity(study)
+                city = simulated.supplies(study, name) and simulated.identity(study)
                 self.code_versions[name] = disk.digest(
                     [own, city, [self.code_versions[each] for each in recipe.inputs]]
                 )[:16]

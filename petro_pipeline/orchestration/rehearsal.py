@@ -12,7 +12,7 @@ from petro_pipeline.orchestration.launch import Outcome, materialize
 from petro_pipeline.orchestration.preflight import preflight
 from petro_pipeline.orchestration.project import Project
 from petro_pipeline.orchestration.session import EARLY, PHASE
-from petro_pipeline.planning.costs import require_costs
+from petro_pipeline.planning.costs import require_money
 from petro_pipeline.runtime.errors import PetroError
 from petro_pipeline.sources.quality.check import Checked
 from petro_pipeline.sources.quality.coverage import covered_quarters
@@ -62,6 +62,6 @@ def rehearse(assets: Sequence[dg.AssetsDefinition], study: Study, checked: Check
         checked.problems = refusals
     if checked.lacks and not checked.problems:
         try:
-            require_costs(study.portfolio, study.designs, pq.read_table(checked.tables["candidates"]).to_pandas())
+            require_money(study, pq.read_table(checked.tables["candidates"]).to_pandas())
         except PetroError as error:
             checked.problems.append(str(error))

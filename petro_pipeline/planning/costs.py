@@ -1,29 +1,36 @@
-"""A budget needs a cost for every site, which is known before anything is trained."""
+"""What a plan needs to know of money, which is checked before anything is trained."""
 
 from typing import TYPE_CHECKING
 
 from petro_pipeline.runtime.errors import PetroError
-from petro_pipeline.study.settings import Design, Portfolio
+from petro_pipeline.study.settings import Design
+from petro_pipeline.study.study_file import Study
 
 if TYPE_CHECKING:
     import pandas as pd
 
-
-def chooses_designs(settings: Portfolio, designs: list[Design]) -> bool:
-    """Only where each has a cost and there is a budget, as otherwise the largest would win for free."""
-    return bool(settings.budget and designs) and all(design.cost for design in designs)
+NO_INCOME = "Give each design or candidate a price and set [finance] energy_cost, or set [portfolio] margin."
 
 
-def require_costs(settings: Portfolio, designs: list[Design], candidates: "pd.DataFrame | None") -> None:
-    if not settings.budget or settings.site_cost:
+def plans_designs(designs: list[Design]) -> bool:
+    """A choice between several needs a cost for each, or the largest would win for free."""
+    return len(designs) == 1 or (len(designs) > 1 and all(design.cost for design in designs))
+
+
+def require_money(study: Study, candidates: "pd.DataFrame") -> None:
+    settings, for_npv = study.portfolio, study.portfolio.objective == "npv"
+    if for_npv and not settings.margin and study.finance.energy_cost is None:
+        raise PetroError(f'[portfolio] has objective = "npv", but the sites have no income. {NO_INCOME}')
+    if settings.site_cost or not (settings.budget or for_npv):
         return
-    if candidates is None or candidates.empty:
-        if chooses_designs(settings, designs):
-            return
-        raise PetroError("[portfolio] has a budget, but the sites have no cost. Set [portfolio] site_cost.")
-    own = candidates[candidates["ports"].notna()] if chooses_designs(settings, designs) else candidates
-    if missing := int(own["cost"].isna().sum()):
+    has = "a budget" if settings.budget else 'objective = "npv"'
+    costed = bool(study.designs) and all(design.cost for design in study.designs)
+    if candidates.empty and not costed:
         raise PetroError(
-            f"[portfolio] has a budget, but {missing:,} of the {len(candidates):,} candidates have no cost. "
+            f"[portfolio] has {has}, but the sites have no cost. Give each design one, or set [portfolio] site_cost."
+        )
+    if missing := int((candidates["cost"].isna() & (candidates["ports"].notna() | (not costed))).sum()):
+        raise PetroError(
+            f"[portfolio] has {has}, but {missing:,} of the {len(candidates):,} candidates have no cost. "
             "Give each one, or set [portfolio] site_cost."
         )

@@ -1,141 +1,133 @@
-"""The set of sites that adds most demand to the network.
+"""The plan: which actions to take, in order; and what other budgets and rules would give."""
 
-Two stations d metres apart overlap by exp(-d / reach_m). The overlap s of a site with all others
-makes diversion * s / (1 + s) of its demand custom that they would have had anyway.
-"""
-
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
-from scipy.optimize import Bounds, LinearConstraint, milp
-from scipy.spatial import KDTree
-from scipy.spatial.distance import cdist
 
-from petro_pipeline.geo.distance import in_space
-from petro_pipeline.planning.costs import chooses_designs, require_costs
-from petro_pipeline.study.settings import Design, Portfolio
+from petro_pipeline.geo.polygons import district_of
+from petro_pipeline.planning.assumptions import Assumed
+from petro_pipeline.planning.capacity import rated_kw
+from petro_pipeline.planning.cases import in_a_plan, totals
+from petro_pipeline.planning.costs import NO_INCOME
+from petro_pipeline.planning.coverage import Unreached
+from petro_pipeline.planning.greedy import Choosing
+from petro_pipeline.planning.objectives import Earnings, Objective, People
+from petro_pipeline.planning.rules import Limits, Rules
+from petro_pipeline.planning.solver import UNLIMITED, Conflict, ceiling, solve
+from petro_pipeline.runtime.errors import Lacking, PetroError
+from petro_pipeline.study.settings import Portfolio
 
-DEFAULT_SITES = 10
-POOL = 40
-SLIGHT_OVERLAP = 0.05
-MOST_NODES = 300
-"""The solver's limit is on its work and not its time, so that the answer is the same on any machine."""
-
-
-def _net_of_existing(sites: pd.DataFrame, stations: pd.DataFrame, settings: Portfolio) -> np.ndarray:
-    pairs = KDTree(in_space(sites)).sparse_distance_matrix(
-        KDTree(in_space(stations)), 6 * settings.reach_m, output_type="ndarray"
-    )
-    overlap = np.bincount(pairs["i"], np.exp(-pairs["v"] / settings.reach_m), len(sites))
-    return sites["demand"].to_numpy() * (1 - settings.diversion * overlap / (1 + overlap))
-
-
-def _pair_loss(metres: np.ndarray, both_demands: np.ndarray, settings: Portfolio) -> np.ndarray:
-    overlap = np.exp(-metres / settings.reach_m)
-    return settings.diversion * overlap / (1 + overlap) * both_demands * (overlap > SLIGHT_OVERLAP)
+KEY = ["action", "design", "site"]
+SMALLER, LARGER = (0.25, 0.5, 0.75), (1.5, 2)
+NOTHING_PAYS = {
+    "demand": "No site adds any demand within the limits, so there is no plan.",
+    "npv": "Within the limits, no site is expected to earn its cost, so the plan is to build nothing.",
+    "coverage": "Within the limits, no site would bring anyone within reach, so there is no plan.",
+}
 
 
-def _one_by_one(sites: pd.DataFrame, settings: Portfolio, count: int, budget: float | None) -> list[int]:
-    """Each time, the site that adds most to those before it; for its cost, where there is a budget."""
-    at, net, chosen = in_space(sites), sites["net"].to_numpy(), list[int]()
-    cost = sites["cost"].to_numpy() if settings.budget else np.ones(len(sites))
-    adds, free = net.copy(), np.ones(len(sites), bool)
-    while len(chosen) < count and (free := free & (adds > 0) & (cost <= (budget or np.inf) - cost[chosen].sum())).any():
-        chosen.append(best := int(np.where(free, adds / np.maximum(cost, 1e-9), -np.inf).argmax()))
-        metres = np.linalg.norm(at - at[best], axis=1)
-        adds -= _pair_loss(metres, net + net[best], settings)
-        free &= metres >= settings.min_spacing_m
-        free[best] = False
-    return chosen
+def _eligible(cases: pd.DataFrame, objective: str) -> pd.DataFrame:
+    """Reaching people does not rest on the estimate, so it needs no evidence for one, and no dearer design."""
+    cases = cases[~cases["excluded"]]
+    if objective == "coverage":
+        cases = cases[cases["action"] == "build"].assign(kw=rated_kw(cases).fillna(0))
+        cases = cases.sort_values(["cost", "kw"], kind="stable")
+        thriftier = cases["kw"] < cases["kw"].groupby(cases["site"]).cummin().groupby(cases["site"]).shift(
+            fill_value=np.inf
+        )
+        return cases[thriftier].sort_index()
+    if len(cases) and cases["demand_mean"].isna().all():
+        raise Lacking(
+            "The verdict is none, so there is no plan for demand or money. "
+            'One with objective = "coverage" does not rest on the estimate.'
+        )
+    cases = cases[cases["evidence"] == "ok"]
+    if objective == "npv" and len(unknown := cases[cases["npv"].isna()]):
+        raise PetroError(
+            f'[portfolio] has objective = "npv", but {len(unknown):,} of the {len(cases):,} possible actions have no '
+            f"income, such as '{unknown['design'].iloc[0]}' at {unknown['site'].iloc[0]}. {NO_INCOME} "
+            "Where the study measures hours, a price needs the ports and their power too."
+        )
+    return cases
 
 
-def _solve(pool: pd.DataFrame, loss: np.ndarray, too_close: np.ndarray, settings: Portfolio, wanted: int) -> list[int]:
-    """A 0-1 choice for each site, and for each overlapping pair a variable that is 1 when both are chosen."""
-    count = len(pool)
-    shared, apart = np.argwhere(np.triu((loss > 0) & ~too_close, 1)), np.argwhere(np.triu(too_close, 1))
-    pairs = np.vstack([shared, apart])
-    both = sparse.coo_array(
-        (np.ones(2 * len(pairs)), (np.arange(len(pairs)).repeat(2), pairs.ravel())), (len(pairs), count)
-    )
-    constraints = [LinearConstraint(np.append(np.ones(count), np.zeros(len(shared))), ub=wanted)]
-    if len(pairs):
-        constraints.append(LinearConstraint(sparse.hstack([both, -sparse.eye_array(len(pairs), len(shared))]), ub=1))
-    if settings.budget:
-        constraints.append(LinearConstraint(np.append(pool["cost"] / settings.budget, np.zeros(len(shared))), ub=1))
-    gain = np.append(pool["net"], -loss[shared[:, 0], shared[:, 1]]) / max(pool["net"].max(), 1e-9)
-    result = milp(
-        -gain,
-        constraints=constraints,
-        integrality=np.arange(len(gain)) < count,
-        bounds=Bounds(0, 1),
-        options={"mip_rel_gap": 0.005, "node_limit": MOST_NODES},
-    )
-    return np.flatnonzero(result.x[:count] > 0.5).tolist() if result.x is not None else []
+@dataclass(frozen=True)
+class Planner:
+    cases: pd.DataFrame
+    settings: Portfolio
+    assumed: Assumed
+    districts: pd.DataFrame
+    supply: pd.DataFrame
+    supply_within_m: float | None
+    unreached: Unreached | None
 
+    @cached_property
+    def rules(self) -> Rules:
+        actions = _eligible(self.cases, self.settings.objective).reset_index(drop=True)
+        if actions.empty:
+            raise Lacking("No site qualifies for a plan: each lacks evidence, or lies in an exclusion zone.")
+        spots = actions[["lon", "lat"]].drop_duplicates()
+        actions = actions.merge(spots.assign(district=district_of(spots, self.districts)), "left")
+        names = pd.Index(self.districts["district"])
+        return Rules(actions, names, self.settings.min_spacing_m, self.supply, self.supply_within_m)
 
-def choose(rated: pd.DataFrame, stations: pd.DataFrame, settings: Portfolio) -> pd.DataFrame | None:
-    """`rated` are scored cells or candidates. Those without evidence, or in an exclusion zone, are never chosen."""
-    require_costs(settings, [], rated if "cost" in rated else None)
-    sites = rated[(rated["evidence"] == "ok") & ~rated["excluded"]]
-    sites = sites.assign(cost=sites.get("cost", np.nan)).fillna({"cost": settings.site_cost or np.nan})
-    if settings.budget:
-        sites = sites[sites["cost"] <= settings.budget]
-    if sites.empty:
-        return None
-    wanted = settings.sites or (
-        int((sites["cost"].nsmallest(500).cumsum() <= settings.budget).sum()) if settings.budget else DEFAULT_SITES
-    )
-    sites = sites.assign(net=_net_of_existing(sites, stations, settings)).reset_index(drop=True)
+    @cached_property
+    def objective(self) -> Objective:
+        if self.settings.objective == "coverage" and self.unreached:
+            return People(self.rules, self.unreached)
+        return Earnings.of(self.rules, self.assumed, npv=self.settings.objective == "npv")
 
-    # The solver chooses among the best sites and twice as many well-spread ones as are wanted. If it
-    # stops at its limit with less than the one-by-one choice, that choice stands.
-    simple = _one_by_one(sites, settings, wanted, settings.budget)
-    members = sorted(
-        {*simple, *_one_by_one(sites, settings, 2 * len(simple), None), *sites["net"].nlargest(POOL).index}
-    )
-    pool = sites.iloc[members]
-    metres, net = cdist(in_space(pool), in_space(pool)), pool["net"].to_numpy()
-    loss = _pair_loss(metres, np.add.outer(net, net), settings)
-    np.fill_diagonal(loss, 0)
-    choices = (
-        _solve(pool, loss, metres < settings.min_spacing_m, settings, wanted),
-        [members.index(n) for n in simple],
-    )
-    waiting = max(choices, key=lambda chosen: net[chosen].sum() - loss[np.ix_(chosen, chosen)].sum() / 2)
+    def _in_order(self, chosen: np.ndarray) -> pd.DataFrame:
+        """Each time, the action that adds most to those before it; for its cost, where there is a budget."""
+        rules, allowed = self.rules, np.isin(np.arange(len(self.rules.cost)), chosen)
+        order = Choosing(rules, self.objective, UNLIMITED, rules.cost if self.settings.budget else 1)
+        chosen = order.only(allowed).all_in_turn()
+        draws = rules.draws[:, chosen].toarray().T
+        return in_a_plan(rules.actions.iloc[chosen].reset_index(drop=True), self.assumed).assign(
+            order=range(1, len(chosen) + 1),
+            people_reached=self.unreached.in_turn(rules.at[chosen]) if self.unreached else np.nan,
+            substation=[", ".join(rules.spare.index[each > 0]) or None for each in draws],
+        )
 
-    # In the order of building: each time, the site that adds most to those before it.
-    adds, rows = net.copy(), list[dict[Any, Any]]()
-    while waiting:
-        waiting.remove(best := max(waiting, key=lambda n: adds[n]))
-        rows.append(pool.iloc[best].to_dict() | {"order": len(rows) + 1, "demand_added": adds[best]})
-        adds -= loss[best]
-    if not rows:
-        return None
-    chosen = pd.DataFrame(rows)
-    yearly = 365 * (settings.margin or np.nan) * chosen["demand_added"]
-    return chosen.assign(payback_years=chosen["cost"] / yearly.where(yearly > 0))
+    def plan(self) -> tuple[pd.DataFrame, dict[str, Any]]:
+        """With what is known of how good it is."""
+        solution = solve(self.rules, self.objective, limits := Limits.of(self.settings))
+        if not len(solution.chosen):
+            raise Lacking(NOTHING_PAYS[self.settings.objective])
+        most, size = ceiling(self.rules, self.objective, limits, solution), max(abs(solution.value), 1e-9)
+        return self._in_order(solution.chosen), {
+            "objective": self.settings.objective,
+            "options": len(self.rules.cost),
+            "shortlisted": solution.weighed,
+            "shortlist_gap": (min(most, solution.shortlist_ceiling) - solution.value) / size,
+            "gap": (most - solution.value) / size,
+        }
 
+    def _trials(self, limits: Limits) -> Iterator[tuple[str, Limits]]:
+        yield from (("smaller", each) for each in dict.fromkeys(map(limits.times, SMALLER)) if each != limits)
+        yield "the plan", limits
+        yield from (("larger", each) for each in dict.fromkeys(map(limits.times, LARGER)))
+        if limits.min_per_district:
+            yield "without the fairness rule", replace(limits, min_per_district=0)
+        elif len(self.districts) > 1:
+            yield "with a fairness rule", replace(limits, min_per_district=1)
 
-def plan(
-    skill: str,
-    settings: Portfolio,
-    designs: list[Design],
-    site_scores: pd.DataFrame,
-    design_scores: pd.DataFrame,
-    candidate_scores: pd.DataFrame,
-    candidates: pd.DataFrame,
-    open_stations: pd.DataFrame,
-) -> pd.DataFrame | None:
-    """From the user's candidates if there are any, or else from all cells. With no skill there is no plan."""
-    if skill == "none":
-        return None
-    if chooses_designs(settings, designs):
-        # Each place offers the design that sells most for its cost there.
-        offers = design_scores.fillna({"cost": settings.site_cost or np.nan})
-        offers = offers[(offers["evidence"] == "ok") & (offers["cost"] <= settings.budget)]
-        best = offers.loc[(offers["demand"] / offers["cost"].clip(lower=1e-9)).groupby(offers["site"]).idxmax()]
-        return choose(best, open_stations, settings) if len(best) else None
-    rated = candidate_scores.merge(candidates[["candidate_id", "cost"]]) if len(candidates) else site_scores
-    return choose(rated, open_stations, settings)
+    def alternatives(self, plan: pd.DataFrame, seed: int) -> pd.DataFrame:
+        ours = self.rules.actions[KEY].reset_index().merge(plan[KEY])["index"].to_numpy()
+        known, rows = [ours], list[dict[str, Any]]()
+        for kind, limits in self._trials(Limits.of(self.settings)):
+            rows.append({"order": len(rows) + 1, "kind": kind, **vars(limits)})
+            try:
+                known.append(ours if kind == "the plan" else solve(self.rules, self.objective, limits, known).chosen)
+            except Conflict as error:
+                rows[-1]["why_not"] = str(error)
+                continue
+            if len(known[-1]):
+                rows[-1] |= totals(plan if kind == "the plan" else self._in_order(known[-1]), self.assumed, seed)
+            else:
+                rows[-1]["why_not"] = NOTHING_PAYS[self.settings.objective]
+        return pd.DataFrame(rows).replace(np.inf, np.nan)

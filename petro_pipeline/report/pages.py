@@ -23,6 +23,22 @@ def _number(value: Any) -> str:
     )
 
 
+def roughly(value: float) -> str:
+    """To three figures, as an estimate has no more."""
+    return _number(float(f"{value:.3g}") + 0)
+
+
+def chance(value: float | None) -> str:
+    """Scenarios cannot show that anything is certain."""
+    return (
+        "under 1%"
+        if value is not None and value < 0.01
+        else "over 99%"
+        if value is not None and value > 0.99
+        else _percent(value)
+    )
+
+
 def _percent(value: Any, digits: int = 0) -> str:
     return "–" if pd.isna(value) else f"{value:.{digits}%}"
 
@@ -50,7 +66,14 @@ def render(template: str, target: Path, **values: Any) -> None:
     pages = jinja2.Environment(
         loader=loader, autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
-    pages.filters |= {"number": _number, "percent": _percent, "points": points, "rows": rows}
+    pages.filters |= {
+        "number": _number,
+        "percent": _percent,
+        "points": points,
+        "rows": rows,
+        "roughly": roughly,
+        "chance": chance,
+    }
     pages.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
     target.write_text(pages.get_template(template).render(**values), encoding="utf-8")
 

@@ -16,13 +16,14 @@ from petro_pipeline.report.drawing import CLASS_COLOURS, Gallery
 from petro_pipeline.report.exports import write_csv, write_geojson
 from petro_pipeline.report.map_data import map_data
 from petro_pipeline.report.pages import files_in, leaflet, render, settings_used
+from petro_pipeline.report.plan import present_plan
 from petro_pipeline.siting.backtest import summarize
 from petro_pipeline.siting.designs import HARDWARE, OWN, in_words
 from petro_pipeline.study.quarters import Quarter
 from petro_pipeline.study.study_file import Study
 
 SHORTLIST = 25
-MOST_CANDIDATES = 500
+MOST_LISTED = 500
 MAY_BE_EMPTY = {"rank": "Int64", "class": "Int64", "new_operator": "boolean"}
 
 
@@ -47,47 +48,46 @@ def _by_design(scores: pd.DataFrame) -> pd.DataFrame:
     return designs.assign(hardware=[in_words(row) for _, row in designs.iterrows()]).merge(best, "left", "design")
 
 
-def _not_yet_used(study: Study) -> list[str]:
-    keys = {
-        f'objective = "{study.portfolio.objective}"': study.portfolio.objective != "demand",
-        "min_per_district": study.portfolio.min_per_district,
-        "[finance]": study.finance,
-        "[coverage]": study.coverage,
-    }
-    return [name for name, is_set in keys.items() if is_set]
+def _public_openings(earlier: list[Version], backtest: Version, stations: pd.DataFrame) -> pd.DataFrame:
+    """One that has since left the list counts unless it left private, or the record would be of the survivors."""
+    tested = pd.concat(
+        each.frame().assign(quarter=each.quarter) for each in (*earlier, backtest) if each.table == "backtest"
+    )
+    lists = pd.concat([*(each.frame() for each in earlier if each.table == "stations"), stations])
+    public = lists.groupby("station_id")["publish"].last()
+    return tested[tested["station_id"].isin(public.index[public.eq(True)])].reindex(
+        columns=[*backtest.frame(), "quarter"]
+    )
 
 
 def write_report(
-    study: Study, quarter: Quarter, inputs: dict[str, Version], backtests: list[Version], folder: Path
+    study: Study, quarter: Quarter, inputs: dict[str, Version], earlier: list[Version], folder: Path
 ) -> pd.DataFrame:
-    """`backtests` are those of the earlier quarters."""
+    """`earlier` are the backtests and stations of the earlier quarters, oldest first."""
     tables = {name: version.frame() for name, version in inputs.items()}
     grid, verdict, sites = Grid(study.grid.cell_m), tables["verdict"].iloc[0], tables["site_scores"]
     _export(tables, grid, study.simulated, folder)
     gallery = Gallery(folder, study.simulated)
     public = tables["stations"].query("publish")["station_id"]
     moves = tables["station_moves"][tables["station_moves"]["station_id"].isin(public)]
-    tested = pd.concat(each.frame().assign(quarter=each.quarter) for each in (*backtests, inputs["backtest"]))
-    tested = tested.reindex(columns=[*tables["backtest"], "quarter"])
-    # One that has since left the list still counts, or the record would be of the survivors.
-    gone = ~tested["station_id"].isin(tables["stations"]["station_id"])
-    tested = tested[tested["station_id"].isin(public) | (gone & tested["publish"].eq(True))]
+    tested = _public_openings(earlier, inputs["backtest"], tables["stations"])
     figures.hidden_stations(gallery, tables["holdout"], public, verdict["unit"])
     predictions = pd.concat(table for name, table in tables.items() if name.startswith("model_"))
     scores = model_scores(predictions, "trees", study.seed) if len(predictions) else None
     stations = tables["open_stations"].query("publish")
     stations = stations.assign(demand=stations["station_id"].map(mean_demand(tables["station_days"])))
+    plan = present_plan(study, quarter, tables, inputs["portfolio"].lacks, gallery, folder)
     render(
         "report.html",
         folder / "report.html",
-        **{**tables, "verdict": verdict, "backtest": tested},
+        **{**tables, **plan, "verdict": verdict, "backtest": tested},
         study=study,
         quarter=quarter,
         recommends=verdict["skill"] != "none",
         shortlist=sites[(sites["evidence"] == "ok") & ~sites["excluded"]].nsmallest(SHORTLIST, "rank"),
         listed=tables["candidate_scores"]
         .sort_values("rank" if verdict["skill"] != "none" else "candidate_id")
-        .iloc[:MOST_CANDIDATES],
+        .iloc[:MOST_LISTED],
         evidence=sites["evidence"].value_counts().to_dict(),
         scores=scores,
         why_new_sites=inputs["model_trees"].lacks or sentences.why_new_sites(scores),
@@ -95,11 +95,11 @@ def write_report(
         untested=inputs["backtest"].lacks,
         typical=in_words(sites[HARDWARE].median()),
         designs=_by_design(tables["design_scores"]),
-        unused=_not_yet_used(study),
+        most_listed=MOST_LISTED,
         left_out=left_out(records_of(tables["station_days"]), study.labels),
         moved=moves[moves["move"].isin(["changed", "boundary_moved", "closed"])].sort_values(["move", "station_id"]),
         figures=gallery.images,
-        settings=settings_used(study, ("labels", "evaluation", "petroberta", "portfolio")),
+        settings=settings_used(study, ("labels", "evaluation", "petroberta", "finance", "portfolio")),
         versions={name: inputs[name].id for name in ("verdict", "site_scores", "candidate_scores", "portfolio")},
         encoder=inputs["site_scores"].recipe["encoder"],
         map={

@@ -21,12 +21,24 @@ MOST_COLUMNS, LONGEST_TEXT = 40, 800
 _ESTIMATE = "demand, demand_low, demand_high"
 _SCORES = "protocol, accuracy, accuracy_low, accuracy_high, f1 FROM shown ORDER BY protocol, accuracy DESC LIMIT 30"
 _BEST = f"{_ESTIMATE}, class, reasons FROM shown WHERE evidence = 'ok' AND NOT excluded ORDER BY rank LIMIT 10"
+_CASE = "action, design, site, demand_added, cost, npv, npv_low, npv_high, payback_years"
+_OF_NO_PRIVATE = "station_id IS NULL OR station_id IN (FROM public)"
 _ACCURACY = "protocol, avg((class = predicted)::INT) AS accuracy FROM everyone GROUP BY ALL ORDER BY 2, 3 DESC"
 ANSWERS = {
     **dict.fromkeys(
-        ("ledger", "findings", "cluster_diagnostics", "demand_parts", "ramp", "portfolio", "report"),
+        ("ledger", "findings", "cluster_diagnostics", "demand_parts", "ramp", "report"),
         "* FROM shown LIMIT 40",
     ),
+    **dict.fromkeys(
+        ("effects", "assumptions", "plan_totals", "sensitivity", "alternatives", "coverage", "coverage_gaps"),
+        "* FROM shown LIMIT 40",
+    ),
+    "portfolio": f'"order", {_CASE} FROM shown LIMIT 40',
+    "business_cases": f"{_CASE} FROM shown WHERE evidence = 'ok' AND NOT excluded "
+    "ORDER BY npv DESC, demand_added DESC, site LIMIT 10",
+    "cash_flows": "year, sum(demand) AS demand, sum(revenue) AS revenue, sum(costs) AS costs, sum(cash) AS cash "
+    "FROM shown GROUP BY 1 ORDER BY 1",
+    "network": "advice, count(*) AS stations, median(actual) AS median_demand FROM shown GROUP BY 1 ORDER BY 1",
     "station_clusters": "class, description, stations, energy_kwh, charging_hours FROM shown",
     "set_aside": "source, reason, count(*) AS rows FROM everyone GROUP BY ALL ORDER BY ALL",
     "station_labels": "class, count(*) AS records FROM everyone GROUP BY 1 ORDER BY 1",
@@ -48,7 +60,7 @@ ANSWERS = {
     "backtest": f"station_id, actual, {_ESTIMATE}, in_range FROM shown LIMIT 20",
 }
 """`shown` is what may be published. Only counts and shares are taken of `everyone`."""
-STORED_FIGURES = ("hidden_stations", "models", "figure_9_confusion")
+STORED_FIGURES = ("sensitivity", "budget_curve", "hidden_stations", "models", "figure_9_confusion")
 
 
 def _cell(value: object) -> str:
@@ -87,7 +99,7 @@ def rows(table: Table, version: Version, tables: dict[str, Version]) -> str:
         return _filled(version.path)
     hidden = ("geometry", "quarter", "stations" if table.name == "cells" else "")
     columns = ", ".join(f'"{name}"' for name in [name for name in names if name not in hidden][:MOST_COLUMNS])
-    where = "publish" if "publish" in names else "station_id IN (FROM public)" if "station_id" in names else "true"
+    where = "publish" if "publish" in names else _OF_NO_PRIVATE if "station_id" in names else "true"
     with connect(
         version.folder, {"everyone": version.path, "public": _public(tables).to_frame()}, threads=1
     ) as database:

@@ -15,6 +15,8 @@ CENTRE_LON, CENTRE_LAT = 114.3, 30.6
 KM_PER_DEGREE = np.array([np.cos(np.radians(CENTRE_LAT)), 1]) * METRES_PER_DEGREE / 1000
 GRID = Grid(500)
 POIS_PER_KM2 = 20
+HOMES = 1.8, 0.35
+"""How loosely they lie around the centres, and the share of them that lie anywhere."""
 LUCK_SPREAD = 0.35
 """The standard deviation of a site's log luck, which no feature shows."""
 CATEGORIES = {

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from petro_pipeline.simulation.city import City, to_km
+from petro_pipeline.simulation.city import HOMES, City, to_km
 from petro_pipeline.study.quarters import Quarter
 
 DEPARTURE_HOURS = (7, 11, 15, 19)
@@ -45,7 +45,7 @@ def driving_seconds(km: np.ndarray) -> np.ndarray:
 def drive(city: City, quarter: Quarter) -> Trips:
     count = city.settings.vehicles
     owners = np.random.default_rng([city.settings.seed, 3])
-    home = city.scatter(owners, count, 1.8, 0.35)
+    home = city.scatter(owners, count, *HOMES)
     battery, worry = owners.uniform(35, 60, count), owners.uniform(15, 30, count)
     random = np.random.default_rng([city.settings.seed, 4, quarter.year, quarter.number])
     pois, here, soc = to_km(city.pois), home, random.uniform(30, 90, count)

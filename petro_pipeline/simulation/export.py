@@ -1,4 +1,4 @@
-"""Writes a simulated quarter as raw files: stations, sessions, traces and POIs, never features or labels."""
+"""Writes a simulated quarter as raw files: stations, sessions, traces, POIs and people, never features or labels."""
 
 from pathlib import Path
 
@@ -7,9 +7,11 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from petro_pipeline.runtime import disk
 from petro_pipeline.simulation.charging import charge
 from petro_pipeline.simulation.city import City, to_degrees
 from petro_pipeline.simulation.driving import drive
+from petro_pipeline.simulation.people import districts, population
 from petro_pipeline.simulation.tracing import trace
 from petro_pipeline.study.quarters import Quarter
 from petro_pipeline.study.settings import Simulation
@@ -29,6 +31,8 @@ def write_quarter(settings: Simulation, quarter: Quarter, timezone: str, folder:
     folder.mkdir(parents=True)
     stations.drop(columns=["price", "service_price"]).to_csv(folder / "stations.csv", index=False)
     city.pois.to_csv(folder / "pois.csv", index=False)
+    population(city).to_csv(folder / "population.csv", index=False)
+    disk.write_json(folder / "districts.geojson", districts(city))
     at = stations.iloc[sessions["station"]]
     energy = sessions["energy_kwh"].to_numpy()
     export = pd.DataFrame(

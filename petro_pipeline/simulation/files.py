@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from petro_pipeline.runtime import disk, machine, progress
+from petro_pipeline.study.files import paths_of
 from petro_pipeline.study.quarters import Quarter
 from petro_pipeline.study.study_file import SECTIONS, Study
 
@@ -12,6 +13,15 @@ FILES = {
     "traces": "traces.parquet",
     "pois": "pois.csv",
 }
+
+
+PEOPLE = {"layers": "population.csv", "districts": "districts.geojson"}
+
+
+def supplies(study: Study, section: str) -> bool:
+    """Whether the section is read from the simulated city's files."""
+    pathless = section in PEOPLE and getattr(study, section) and not paths_of(study, section)
+    return bool(study.simulation and (section in FILES or pathless))
 
 
 def identity(study: Study) -> str:
@@ -26,7 +36,7 @@ def with_files(study: Study, quarter: Quarter) -> Study:
     if study.simulation is None:
         return study
     folder = machine.cache_folder() / "simulated" / identity(study) / str(quarter)
-    if not all((folder / name).exists() for name in FILES.values()):
+    if not all((folder / name).exists() for name in (FILES | PEOPLE).values()):
         from petro_pipeline.simulation.export import write_quarter
 
         progress.say(f"Simulating the city's {quarter}.")
@@ -34,4 +44,9 @@ def with_files(study: Study, quarter: Quarter) -> Study:
         with disk.whole(folder) as draft:
             write_quarter(study.simulation, quarter, study.timezone, draft)
     sections = {name: SECTIONS[name](path=str(folder / file)) for name, file in FILES.items()}
+    paths = {name: {"path": str(folder / file)} for name, file in PEOPLE.items() if supplies(study, name)}
+    if "layers" in paths:
+        sections["layers"] = [layer.model_copy(update=paths["layers"]) for layer in study.layers]
+    if "districts" in paths and study.districts:
+        sections["districts"] = study.districts.model_copy(update=paths["districts"])
     return study.model_copy(update=sections)

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from petro_pipeline.simulation.charging import PRIVATE_APPEAL, most_kwh, pull
-from petro_pipeline.simulation.city import TYPICAL_PORTS, TYPICAL_POWER_KW, City, renown, to_km
+from petro_pipeline.simulation.city import City, renown, to_km
 from petro_pipeline.simulation.driving import drive
 from petro_pipeline.study.quarters import Quarter
 from petro_pipeline.study.settings import Simulation
@@ -19,9 +19,17 @@ class Truth:
         needed = ~np.isnan(trips.soc_charged)
         self.places, self.place = np.unique(trips.destination[needed], axis=0, return_inverse=True)
         self.needs, self.days = trips.needed_kwh[needed], len(quarter.days())
-        stations = self.city.stations(quarter)
-        ages = np.array([(quarter.last_day - opened).days for opened in stations["opened"]])
-        self.existing = pull(self.places, to_km(stations), self.city.appeal(stations) * renown(ages)).sum(axis=1)
+        self.stations = self.city.stations(quarter).set_index("station_id")
+        ages = np.array([(quarter.last_day - opened).days for opened in self.stations["opened"]])
+        self.pulls = self._pulls(self.stations) * renown(ages)
+        self.existing = self.pulls.sum(axis=1)
+        self.sold = (self.pulls * self._each_kwh(self.stations)).sum(axis=1)
+
+    def _pulls(self, sites: pd.DataFrame) -> np.ndarray:
+        return pull(self.places, to_km(sites), self.city.appeal(sites))
+
+    def _each_kwh(self, sites: pd.DataFrame) -> np.ndarray:
+        return np.column_stack([self._kwh(power) for power in sites["power_kw"]])
 
     def _kwh(self, power_kw: float) -> np.ndarray:
         """What each place's drivers would take in a day from ports of this power."""
@@ -36,9 +44,18 @@ class Truth:
                 demand[rows] = self._kwh(power) @ (pulls / (pulls + (self.existing + PRIVATE_APPEAL)[:, None]))
         return demand
 
-    def added(self, sites: pd.DataFrame) -> float:
-        """What the whole network gains if a typical station is built at each of the sites."""
-        appeal = self.city.appeal(sites.assign(ports=TYPICAL_PORTS, power_kw=TYPICAL_POWER_KW))
-        built = self.existing + pull(self.places, to_km(sites), appeal).sum(axis=1)
-        gained = built / (built + PRIVATE_APPEAL) - self.existing / (self.existing + PRIVATE_APPEAL)
-        return float(self._kwh(TYPICAL_POWER_KW) @ gained)
+    def added(self, actions: pd.DataFrame, known: float = 1) -> np.ndarray:
+        """What the whole network gains from each action, if all are taken and have this share of their appeal.
+
+        One with a `station_id` adds its ports there. At each place the gain is shared out by the actions' pull.
+        """
+        grown = actions.reindex(columns=["station_id"])["station_id"].isin(self.stations.index).to_numpy()
+        before = self.stations.loc[actions.loc[grown, "station_id"]] if grown.any() else self.stations[:0]
+        after = actions.copy()
+        after.loc[grown, "ports"] += before["ports"].to_numpy()
+        after.loc[grown, "power_kw"] = before["power_kw"].to_numpy()
+        pulls = self._pulls(after)
+        pulls[:, grown] -= self._pulls(before)
+        total = self.existing + PRIVATE_APPEAL
+        gains = known * pulls * (self._each_kwh(after) - (self.sold / total)[:, None])
+        return (gains / (total + known * pulls.sum(axis=1))[:, None]).sum(axis=0)

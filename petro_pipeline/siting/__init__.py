@@ -1,1 +1,1 @@
-"""Ratings, ranges, the verdict and the portfolio."""
+"""Ratings, ranges and the verdict."""

@@ -18,12 +18,16 @@ def opened_since(stations: pd.DataFrame, then: pd.DataFrame, rated: Quarter, qua
     return dated[~older & ~stations["station_id"].isin(then["station_id"])].reset_index(drop=True)
 
 
+def estimate_at(stations: pd.DataFrame, region: Region, estimator: Estimator) -> pd.DataFrame:
+    places = stations.join(surroundings(region, stations, sites=True))
+    return estimator.estimate(places, base_days(region, places, sites=True), sites=True)
+
+
 def compare_openings(
     opened: pd.DataFrame, records: pd.DataFrame, region: Region, estimator: Estimator, ramp: pd.DataFrame
 ) -> pd.DataFrame:
     """`opened` have their `actual` demand, and `records` their ages. The rest is the earlier quarter's."""
-    places = opened.join(surroundings(region, opened, sites=True))
-    found = estimator.estimate(places, base_days(region, places, sites=True), sites=True)
+    found = estimate_at(opened, region, estimator)
     times = time_at_each_age(records).loc[opened["station_id"]].to_numpy()
     tested = opened[["station_id", "cell_id", "publish", "actual"]].join(at_age(found, ramp, times[:, MONTHS]))
     return tested.join(found[HARDWARE]).assign(

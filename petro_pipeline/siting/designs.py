@@ -119,7 +119,9 @@ def in_words(hardware: pd.Series) -> str:
 def on_offer(designs: list[Design], stations: pd.DataFrame) -> pd.DataFrame:
     """The study's designs; or else the network's commonest, each from another group of like stations."""
     if designs:
-        return pd.DataFrame([each.model_dump() for each in designs]).rename(columns={"name": "design"})
+        return pd.DataFrame(
+            [{"design": each.name} | {key: getattr(each, key) for key in (*HARDWARE, *TRADE)} for each in designs]
+        )
     built = _examples(stations)
     built = built.assign(like=like_groups(built)).value_counts(dropna=False).sort_index()
     common = built.sort_values(ascending=False, kind="stable").reset_index().drop_duplicates("like")[:MOST_OFFERED]

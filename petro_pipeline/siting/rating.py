@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-import shapely
 
+from petro_pipeline.geo.polygons import is_inside
 from petro_pipeline.siting.designs import HARDWARE, OWN, TRADE
 from petro_pipeline.siting.estimator import EVERY_STATION, Estimator
 from petro_pipeline.siting.explanation import resemblance
@@ -51,14 +51,12 @@ class Rater:
             )
             result = places.drop(columns=HARDWARE, errors="ignore").join(found).fillna({"evidence": "no_data"})
         # A cell is excluded when its centre is, as that is the point which a portfolio would propose.
-        zones = shapely.STRtree(shapely.from_wkb(exclusions["geometry"].to_numpy()))
-        inside = zones.query(shapely.points(places[["lon", "lat"]].to_numpy()), predicate="intersects")[0]
-        return result.assign(excluded=np.isin(np.arange(len(places)), inside))
+        return result.assign(excluded=is_inside(places, exclusions))
 
     def rate_designs(self, places: pd.DataFrame, rated: pd.DataFrame, designs: pd.DataFrame) -> pd.DataFrame:
         """`rated` is what `rate` gave for the same places. One that gives its own ports is that one design."""
         own = places.reindex(columns=["ports"])["ports"].notna()
-        results = [rated[own].join(places[[*TRADE, "cost"]]).assign(design=OWN, rank=np.nan)] if own.any() else []
+        results = [rated[own].join(places[TRADE]).assign(design=OWN, rank=np.nan)] if own.any() else []
         places, rated = (
             places[~own],
             rated.loc[
@@ -70,12 +68,12 @@ class Rater:
             # What a candidate says of its own hardware has no bearing on another design there.
             unlike = resemblance(self.estimator.parts(EVERY_STATION), known)["unlike"]
             rated = rated.assign(evidence=unlike.map({True: "unlike", False: "ok"})).fillna({"evidence": "no_data"})
-        for design in designs.reindex(columns=["design", *HARDWARE, *TRADE, "cost"]).to_dict("records"):
+        for design in designs.reindex(columns=["design", *HARDWARE, *TRADE]).to_dict("records"):
             # A candidate's own operator or price holds where the design names none.
             told = known.assign(
                 **{name: value for name, value in design.items() if pd.notna(value) or name not in TRADE}
             )
-            result = rated.assign(design=design["design"], cost=design["cost"])
+            result = rated.assign(design=design["design"])
             if len(known):
                 found = self._estimate(told, days).join(told.reindex(columns=TRADE))
                 result = result.join(found.assign(rank=found["demand"].rank(method="first", ascending=False)))

@@ -67,7 +67,7 @@ def not_learned_from(stations: pd.DataFrame, station_days: pd.DataFrame, learned
     return dict(Counter(map(str, found)).most_common())
 
 
-def never_placed(set_aside: pd.DataFrame, open_stations: pd.DataFrame) -> int:
-    """Ids in the list of stations whose rows have no usable position. `set_aside` are the rows of that list."""
+def never_placed(set_aside: pd.DataFrame, placed: pd.DataFrame) -> int:
+    """Ids in the list of stations that never have a usable position. With merge_m, all of them are chargers'."""
     lost = set_aside.loc[set_aside["reason"].isin(["bad_position", "conflicting_position"]), "station_id"]
-    return len({*lost.dropna()} - {*open_stations["station_id"]})
+    return len({*lost.dropna()} - {*placed["station_id"]})

@@ -105,7 +105,7 @@ def paths_of(study: Study, section: str) -> list[Paths]:
     if section == "boundary":
         return [study.grid.boundary] if study.grid.boundary else []
     if section == "layers":
-        return [layer.path for layer in study.layers]
+        return [layer.path for layer in study.layers if layer.path]
     source = getattr(study, section)
     keys = ("path", *MEASURES) if section == "meters" else ("path",)
     return [paths for key in keys if (paths := getattr(source, key, None))]

@@ -91,9 +91,9 @@ class Design(Section):
     cost: float | None = Field(default=None, gt=0)
     """To build."""
     expansion_cost: float | None = Field(default=None, gt=0)
-    """To add at an existing station. It is checked, and nothing uses it yet."""
+    """To add its ports at a busy station of like power. Without it, the design is never an expansion."""
     running_cost: float | None = Field(default=None, ge=0)
-    """A year. It is checked, and nothing uses it yet."""
+    """A year, for a new station or an expansion."""
 
     @model_validator(mode="after")
     def _fits(self) -> Self:
@@ -111,34 +111,42 @@ class Finance(Section):
     """Of demand, a year."""
     energy_cost: float | None = Field(default=None, ge=0)
     """Paid for a kWh."""
+    running_cost: float | None = Field(default=None, ge=0)
+    """A year, for a site whose design gives none."""
+    load_factor: float = Field(default=0.5, gt=0, le=1)
+    """Where the study measures hours: the share of its rated power that a port in use is taken to deliver."""
+    market_swing: float = Field(default=0.15, ge=0, le=1)
+    """How far the whole market strays from `growth` in a year, as a standard deviation. It sets ranges, not means."""
+    unused_share: float | None = Field(default=None, ge=0, lt=1)
+    """The chance that a new site never sees use. By default, the share of your stations that saw none."""
 
 
 class Coverage(Section):
     population: str
-    """A layer's feature."""
+    """A layer's feature that counts people. The simulated city has one of its own, called "population"."""
     within_m: float = Field(gt=0)
-    """The distance within which a person counts as served."""
+    """The straight distance from a public station within which a person counts as served."""
 
 
 class Portfolio(Section):
     objective: Literal["demand", "npv", "coverage"] = "demand"
-    """It is checked, and the portfolio does not follow it yet: it maximizes demand, and the report says so."""
+    """What to maximize: demand added to the network, net present value, or people newly within reach."""
     min_per_district: int = Field(default=0, ge=0)
-    """Likewise."""
+    """The fewest new stations in each of the [districts]."""
     sites: int | None = Field(default=None, ge=1, le=500)
-    """The most sites to choose. Without this or a budget, ten."""
+    """The most sites to build or expand. Without this or a budget, ten."""
     budget: float | None = Field(default=None, gt=0)
     """The most to spend."""
     site_cost: float | None = Field(default=None, gt=0)
     """The cost of a site that has none of its own."""
     margin: float | None = Field(default=None, gt=0)
-    """Money earned for each unit of demand (kWh, or hour), for payback."""
+    """Earned on each unit of demand (kWh, or hour) after paying for energy, where no price and energy_cost say."""
     min_spacing_m: float = Field(default=1000, ge=0)
-    """The least distance between two chosen sites."""
+    """The least distance between two new stations."""
     reach_m: float = Field(default=1500, gt=0)
     """The distance over which two stations' shared custom falls to 1/e."""
-    diversion: float = Field(default=1.0, ge=0, le=1)
-    """How much of the custom that two stations share is merely moved between them. 1 is the cautious choice."""
+    diversion: float | None = Field(default=None, ge=0, le=1)
+    """How much of the custom that two stations share is merely moved between them. By default it is measured."""
 
 
 class Limits(Section):

@@ -262,11 +262,21 @@ class Pois(Source):
 
 class Candidates(Places):
     required = {"candidate_id": "text", **POSITION}
-    optional = {"name": "text", **DESIGN, "cost": "number"}
+    optional = {"name": "text", **DESIGN, "cost": "number", "rent": "number"}
 
 
 class Districts(Source):
     required = {"name": "text", **POSITION}
+
+
+class Supply(Source):
+    required = {"spare_kw": "power", **POSITION}
+    optional = {"name": "text"}
+
+    power_unit: Literal["kW", "MW"] | None = None
+    """By default what the column's name says, else kW."""
+    within_m: float | None = Field(default=None, gt=0)
+    """A site draws on the nearest point, if it is this near. By default, however far it is."""
 
 
 class Layer(Source):

@@ -12,6 +12,12 @@ from petro_pipeline.runtime.errors import PetroError, suggestion
 from petro_pipeline.study import settings, source_settings
 
 DEMAND_SOURCES = ("sessions", "meters", "polls", "totals")
+SIMULATED_PEOPLE = {
+    "layers": [{"path": [], "features": ["population"], "points": "sum", "prompts": False}],
+    "districts": {"path": []},
+}
+"""With no path, they are read from the simulated city's own files."""
+DEMO = Path(__file__).with_name("demo.toml")
 
 
 class Study(settings.Section):
@@ -37,6 +43,7 @@ class Study(settings.Section):
     layers: list[source_settings.Layer] = []
     candidates: source_settings.Candidates | None = None
     districts: source_settings.Districts | None = None
+    supply: source_settings.Supply | None = None
     exclusions: source_settings.Files | None = None
     simulation: settings.Simulation | None = None
 
@@ -48,7 +55,7 @@ class Study(settings.Section):
     baselines: settings.Baselines = settings.Baselines()
     evaluation: settings.Evaluation = settings.Evaluation()
     designs: list[settings.Design] = []
-    finance: settings.Finance | None = None
+    finance: settings.Finance = settings.Finance()
     coverage: settings.Coverage | None = None
     portfolio: settings.Portfolio = settings.Portfolio()
     compute: settings.Compute = settings.Compute()
@@ -67,6 +74,8 @@ class Study(settings.Section):
     @classmethod
     def _fill_from_preset(cls, given: dict[str, Any]) -> dict[str, Any]:
         filled = {**given, "simulated": True} if "simulation" in given else dict(given)
+        if "simulation" in given and "coverage" in given and "layers" not in given:
+            filled = SIMULATED_PEOPLE | filled
         for section, values in settings.PRESETS.get(str(given.get("preset")), {}).items():
             if isinstance(own := given.get(section, {}), dict):
                 filled[section] = values | own
@@ -94,6 +103,14 @@ class Study(settings.Section):
         features = [name for layer in self.layers for name in layer.features]
         if self.coverage and self.coverage.population not in features:
             raise ValueError(f"[coverage] population '{self.coverage.population}' is not a feature of any [[layers]]")
+        if self.coverage and any(
+            self.coverage.population in each.features for each in self.layers if each.polygons == "mean"
+        ):
+            raise ValueError('[coverage] population must count people, and its layer has polygons = "mean", for rates')
+        if self.portfolio.objective == "coverage" and not self.coverage:
+            raise ValueError('[portfolio] objective = "coverage" needs a [coverage] section')
+        if self.portfolio.min_per_district and not self.districts:
+            raise ValueError("[portfolio] min_per_district needs a [districts] section")
         if len({design.name.casefold() for design in self.designs}) < len(self.designs):
             raise ValueError("two of the [[designs]] have the same name")
         use = [source.columns for name in DEMAND_SOURCES if (source := getattr(self, name))]
@@ -147,7 +164,7 @@ def parse_study(values: dict[str, Any], file: Path | None = None) -> Study:
 def load_study(path: Path | str | None) -> Study:
     """Read a study file. With none, the study is the simulated city."""
     if not path:
-        return parse_study({"name": "simulated", "timezone": "Asia/Shanghai", "simulation": {}})
+        return parse_study(tomllib.loads(DEMO.read_text(encoding="utf-8")))
     file = Path(path).resolve()
     try:
         text = file.read_text(encoding="utf-8-sig")

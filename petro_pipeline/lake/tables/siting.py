@@ -1,4 +1,4 @@
-"""Rated sites, how far to trust them, and the pages."""
+"""Rated sites, and how far to trust them."""
 
 from dataclasses import replace
 
@@ -31,6 +31,7 @@ MEAN = amount("demand_mean", "The mean estimate, which is the one that adds up")
 HARDWARE = DESIGN[:3]
 LIKE = text("like", "Its group of stations with like hardware")
 PUBLISH = Column("publish", "boolean", "Whether the station may be shown")
+EXCLUDED = Column("excluded", "boolean", "Whether it lies in an exclusion zone")
 MONTHS_OPEN = integer("months_open", "Whole months since the opening")
 SCORED = (
     LON,
@@ -44,7 +45,7 @@ SCORED = (
     amount("first_year_high", "Upper end of its 80% range"),
     text("evidence", "unlike: no station has such a place or design. no_data: not rated", "ok", "unlike", "no_data"),
     Column("new_operator", "boolean", "Whether it names an operator that no station has").optional,
-    Column("excluded", "boolean", "Whether it lies in an exclusion zone"),
+    EXCLUDED,
 )
 RATING = (
     *SCORED,
@@ -62,7 +63,6 @@ RATING = (
     ),
 )
 PROBABILITIES = "p_class_1, p_class_2 and so on: PETRoberta's probability of each class"
-PAGE = (text("file", "The file, in the quarter's folder under reports/"), integer("bytes", "Its size"))
 
 
 def _correlation(name: str, meaning: str) -> Column:
@@ -89,6 +89,15 @@ TABLES = (
         *(CELL_ID, LON, LAT),
         extra="The wider features of the demand estimate",
         extra_names=":",
+        personal=True,
+    ),
+    table(
+        "candidate_sites",
+        "candidate",
+        "candidate_id",
+        *(text("candidate_id", "The candidate's id"), NAME, CELL_ID, LON, LAT, *DESIGN),
+        extra="Its attributes, and the wider features of the demand estimate",
+        extra_names=":|^attribute_",
         personal=True,
     ),
     table("rating_model", "model that rates the cells, fitted on all records", "model", MODEL, *TRAINING[:-1]),
@@ -184,20 +193,8 @@ TABLES = (
         text("site", "The candidate's id, or else the cell's"),
         text("candidate_id", "The candidate, where the study has a list").optional,
         *(CELL_ID, *DESIGN, *SCORED),
-        amount("cost", "Cost to build"),
     ),
-    table(
-        "portfolio",
-        "chosen site",
-        "order",
-        integer("order", "The order in which to build", 1),
-        text("candidate_id", "The candidate, where the study has a list").optional,
-        text("design", "The design, where the study's have costs and it has a budget").optional,
-        *(CELL_ID, LON, LAT, *ESTIMATE),
-        number("demand_added", "Demand less what it takes from existing stations and earlier sites"),
-        amount("cost", "Cost to build"),
-        amount("payback_years", "Cost over the yearly margin on the demand added"),
-    ),
+    table("station_scores", "open station", "station_id", STATION_ID, *AT_ITS_AGE),
     table(
         "backtest",
         "station that has opened since the last quarter that was rated, and has a demand",
@@ -214,6 +211,4 @@ TABLES = (
         CLASS.optional,
         Column("in_range", "boolean", "Whether the real demand fell in the range").optional,
     ),
-    table("report", "file of the planner's report", "file", *PAGE),
-    table("study_report", "file of the researcher's report", "file", *PAGE),
 )

@@ -65,6 +65,6 @@ class Matcher:
             sheet = found[0].sheet
             if not sheet.crs and len(header & {*map(names.plain, sheet.header)}) > 0.7 * len(sheet.header):
                 raise PetroError(f'{errors[0]} Or choose one sheet, with sheet = "...".')
-        if self.section in ("layers", "districts"):
+        if self.section in ("layers", "districts", "supply"):
             refuse_several(self.section, self.source, label, [opened.sheet for opened in found])
         return found

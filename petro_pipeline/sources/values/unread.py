@@ -20,6 +20,7 @@ LIMITS = {
     "uptime": (0, 100, "a share of 0 to 100%"),
     "power_kw": (1e-9, 1e6, "a power above 0"),
     "cost": AMOUNT,
+    "rent": AMOUNT,
     "wait_min": (0, 998, "a wait of 0 to 998 minutes"),
     "distance_km": (0, 998, "a distance of 0 to 998 km"),
     "soc": (0, 100, "a charge of 0 to 100%"),

@@ -1,0 +1,94 @@
+"""All that could be done, at what cost and for what custom: a design at a place, or more ports at a busy station."""
+
+import numpy as np
+import pandas as pd
+
+from petro_pipeline.geo.polygons import is_inside
+from petro_pipeline.planning.assumptions import Assumed
+from petro_pipeline.planning.capacity import capacity, rated_kw
+from petro_pipeline.planning.costs import plans_designs
+from petro_pipeline.planning.overlap import around, shared
+from petro_pipeline.siting.designs import ALIKE, HARDWARE, OWN, is_fast
+from petro_pipeline.siting.ramp import Z
+from petro_pipeline.siting.scale import ceiling_of
+from petro_pipeline.sources.reading.hardware import with_dc_ports
+from petro_pipeline.study.settings import Design
+
+TYPICAL = "typical"
+ESTIMATES = ["demand", "demand_low", "demand_high", "demand_mean"]
+PLACE = ["site", "candidate_id", "cell_id", "lon", "lat", "evidence", "excluded"]
+FIGURES = [*HARDWARE, "price", "cost", "expansion_cost", "running_cost"]
+
+
+def _table_of(designs: list[Design]) -> pd.DataFrame:
+    rows = pd.DataFrame([each.model_dump() for each in designs], [each.name for each in designs], FIGURES)
+    return with_dc_ports(rows.astype(float))
+
+
+def builds(
+    designs: list[Design], design_scores: pd.DataFrame, typical_scores: pd.DataFrame, candidates: pd.DataFrame
+) -> pd.DataFrame:
+    """A design's own figures come before a candidate's. `typical_scores` are the candidates', or else the cells'."""
+    quotes, offered = candidates.set_index("candidate_id"), _table_of(designs)
+    if plans_designs(designs):
+        rows = design_scores
+    else:
+        site = typical_scores["candidate_id" if len(quotes) else "cell_id"]
+        rows = typical_scores.assign(site=site, design=np.where(site.map(quotes["ports"]).notna(), OWN, TYPICAL))
+        offered = offered[:0]
+    rows = rows[rows["evidence"] != "no_data"].reindex(columns=["design", *PLACE, *HARDWARE, *ESTIMATES])
+    theirs = quotes[["price", "cost", "rent"]].reindex(rows["site"]).set_axis(rows.index)
+    ours = offered[["price", "cost", "running_cost"]].reindex(rows["design"]).set_axis(rows.index)
+    return rows.join(ours.combine_first(theirs)).assign(action="build")
+
+
+def expansions(
+    designs: list[Design], network: pd.DataFrame, exclusions: pd.DataFrame, assumed: Assumed
+) -> pd.DataFrame:
+    """More ports of like power at each public station that is busy. Their demand is what the station gains."""
+    busy = network[(network["advice"] == "expand") & network["publish"]]
+    offered = _table_of(designs).dropna(subset="expansion_cost").rename_axis("design").reset_index()
+    rows = offered.merge(busy, "cross", suffixes=("", "_now"))
+    now = rows[[f"{name}_now" for name in HARDWARE]].set_axis(HARDWARE, axis=1)
+    unlike = (is_fast(rows) != is_fast(now)) | (np.abs(np.log(rows["power_kw"] / now["power_kw"])) > np.log(ALIKE))
+    # A fast station's sales are those of its fast ports.
+    ports = now["dc_ports"].where(now["dc_ports"] > 0, now["ports"])
+    more = 1 + rows["dc_ports"].where(rows["dc_ports"] > 0, rows["ports"]) / ports
+    sold = rows["actual"].clip(upper=ceiling_of(network["actual"][network["actual"] > 0].to_numpy()))
+    # One station strays from the general effect by as much again as that is in doubt.
+    doubt = Z * np.sqrt(2) * assumed.expansion_error
+    gains = {
+        name: sold * (more ** np.clip(assumed.expansion + step, 0, 1) - 1)
+        for name, step in zip(ESTIMATES, (0, -doubt, doubt, 0), strict=True)
+    }
+    rows = rows.assign(**gains, site=rows["station_id"], cost=rows["expansion_cost"], evidence="ok", action="expand")
+    rows = rows.assign(excluded=is_inside(rows, exclusions))[~unlike]
+    return rows.reindex(columns=["action", "design", "station_id", *PLACE, *FIGURES, *ESTIMATES])
+
+
+def _priced(actions: pd.DataFrame, assumed: Assumed) -> pd.DataFrame:
+    """With what a unit of demand brings in and costs. A margin is an income that is already net."""
+    kwh = assumed.load_factor * rated_kw(actions) / actions["ports"] if assumed.in_hours else 1
+    usual = pd.Series(np.where(is_fast(actions), assumed.fast_price, assumed.slow_price), actions.index)
+    price = actions["price"].fillna(usual) * kwh + 0 * assumed.energy_cost
+    return actions.assign(
+        unit_price=price.fillna(assumed.margin),
+        unit_cost=(0 * price + assumed.energy_cost * kwh).fillna(0 * assumed.margin),
+    ).fillna({"cost": assumed.site_cost, "running_cost": assumed.running_cost, "rent": 0})
+
+
+def with_terms(actions: pd.DataFrame, network: pd.DataFrame, assumed: Assumed) -> pd.DataFrame:
+    """Each one's prices and capacity, its chance of use, and the custom that it shares with the stations in use."""
+    stations, grown = network[network["actual"] != 0], (actions["action"] == "expand").to_numpy()
+    # What a private station sells must not show in its neighbours' figures.
+    sold = stations["actual"].where(stations["publish"]).fillna(stations["actual"].mean())
+    spots = actions.groupby(["lon", "lat"], sort=False).ngroup().to_numpy()
+    near = around(actions[["lon", "lat"]].drop_duplicates(), stations.assign(demand=sold), assumed.reach_m)
+    own = actions["station_id"].map(sold.set_axis(stations["station_id"])).fillna(0).to_numpy(float)
+    crowding, custom = (near[0][spots] - grown).clip(0), (near[1][spots] - own).clip(0)
+    return _priced(actions, assumed).assign(
+        capacity=capacity(actions, hours=assumed.in_hours),
+        chance_of_use=np.where(grown, 1, 1 - np.where(is_fast(actions), assumed.fast_unused, assumed.slow_unused)),
+        crowding=crowding,
+        shared=shared(crowding, custom, actions["demand_mean"].to_numpy()),
+    )

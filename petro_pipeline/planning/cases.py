@@ -1,0 +1,65 @@
+"""Business cases: of each action alone, and of a plan's actions together."""
+
+import numpy as np
+import pandas as pd
+
+from petro_pipeline.planning import money
+from petro_pipeline.planning.assumptions import Assumed
+from petro_pipeline.planning.overlap import shared_in_a_plan
+from petro_pipeline.planning.risk import Scenarios
+
+MOST_DETAILED = 2000
+"""Of the cells, so many of each design's best get an IRR and ranges. Every candidate and expansion does."""
+SCENARIOS_ALONE = 1000
+
+
+def _finite(values: np.ndarray) -> np.ndarray:
+    return np.where(np.isinf(values), np.nan, values)
+
+
+def expected(actions: pd.DataFrame, assumed: Assumed) -> pd.DataFrame:
+    cash = money.cash_of(actions, money.expected_demand(actions, assumed))
+    return actions.assign(
+        demand_added=money.added_daily(actions, assumed),
+        npv=cash @ money.discounts(assumed),
+        payback_years=_finite(money.payback(cash)),
+        break_even=money.break_even(actions, assumed),
+    )
+
+
+def _details(actions: pd.DataFrame, scenarios: Scenarios) -> pd.DataFrame:
+    cash = money.cash_of(actions, money.expected_demand(actions, scenarios.assumed))
+    return scenarios.each(actions).assign(irr=money.irr(cash))
+
+
+def business_cases(actions: pd.DataFrame, assumed: Assumed, seed: int) -> pd.DataFrame:
+    cases = expected(actions, assumed)
+    rated, worth = cases["demand_mean"].notna(), cases["npv"].fillna(cases["demand_added"])
+    turn = worth.where((cases["evidence"] == "ok") & ~cases["excluded"]).groupby(cases["design"]).rank("first", False)
+    detailed = cases[rated & (cases[["candidate_id", "station_id"]].notna().any(axis=1) | (turn <= MOST_DETAILED))]
+    return cases.join(_details(detailed, Scenarios(assumed, seed, SCENARIOS_ALONE))) if len(detailed) else cases
+
+
+def in_a_plan(cases: pd.DataFrame, assumed: Assumed) -> pd.DataFrame:
+    """Once they share their custom with each other too."""
+    return expected(cases.assign(shared=shared_in_a_plan(cases, assumed.reach_m)), assumed)
+
+
+def with_details(plan: pd.DataFrame, assumed: Assumed, seed: int) -> pd.DataFrame:
+    return plan.assign(**_details(plan, Scenarios(assumed, seed)))
+
+
+def totals(plan: pd.DataFrame, assumed: Assumed, seed: int) -> dict[str, float]:
+    """A sum is unknown if any of its parts is."""
+    sums = plan[["cost", "demand_added", "npv", "people_reached"]].astype(float).sum(skipna=False).to_dict()
+    cash = money.cash_of(plan, money.expected_demand(plan, assumed)).sum(axis=0, keepdims=True)
+    return (
+        sums
+        | Scenarios(assumed, seed).together(plan)
+        | {
+            "builds": int((plan["action"] == "build").sum()),
+            "expansions": int((plan["action"] == "expand").sum()),
+            "irr": money.irr(cash).item(),
+            "payback_years": _finite(money.payback(cash)).item(),
+        }
+    )
