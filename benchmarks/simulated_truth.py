@@ -1,4 +1,4 @@
-"""Holds the simulated city's ratings and portfolio against what a station would really earn. All simulated."""
+"""Holds the simulated city's ratings against what a station would really earn. All simulated."""
 
 import argparse
 import shutil
@@ -17,10 +17,7 @@ from petro_pipeline.study.quarters import Quarter
 from petro_pipeline.study.study_file import load_study
 
 QUARTER = Quarter(2023, 3)
-CELLS = (
-    "FROM site_scores JOIN (SELECT cell_id, stations FROM cells) USING (cell_id) JOIN (SELECT cell_id, "
-    "max(poi_count) AS pois FROM cell_days GROUP BY 1) USING (cell_id) ORDER BY cell_id"
-)
+CELLS = "FROM site_scores JOIN (SELECT cell_id, stations FROM cells) USING (cell_id) ORDER BY cell_id"
 
 
 def without_a_link(folder: Path) -> pd.DataFrame:
@@ -44,7 +41,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--lake", type=Path, default=Path("data_lake"))
     lake = parser.parse_args().lake
-    run(None, lake, "--until", "portfolio")
+    run(None, lake, "--until", "site_scores")
     truth, cells = Truth(load_study(None).simulation, QUARTER), query(lake / "simulated", CELLS)
     empty = cells[cells["stations"] == 0].assign(real=lambda rows: truth.demand(rows))
     agreement = [
@@ -58,15 +55,6 @@ def main() -> None:
         for name, rows in {"all": empty, "evidence ok": empty.query("evidence == 'ok'")}.items()
     ]
     print_table(pd.DataFrame(agreement))
-    chosen = query(lake / "simulated", "FROM portfolio")
-    added = {
-        "Portfolio": truth.added(chosen),
-        "Top cells": truth.added(cells.nsmallest(len(chosen), "rank")),
-        "Most POIs": truth.added(cells.nlargest(len(chosen), "pois")),
-        "Random, mean of 100": np.mean([truth.added(cells.sample(len(chosen), random_state=n)) for n in range(100)]),
-        "The portfolio's own estimate": chosen["demand_added"].sum(),
-    }
-    print_table(pd.DataFrame([added]))
     with TemporaryDirectory() as folder:
         print_table(without_a_link(Path(folder, "city")))
 

@@ -15,6 +15,8 @@ from petro_pipeline.study.settings import Finance, Portfolio
 
 TOGETHER_M = 2000
 ASSUMED_CORRELATION = 0.3
+UNBUILT = 0.05
+"""Places where nobody has built may all differ from those where somebody has, however many of those there are."""
 PRIOR_STATIONS = 100
 Sourced = dict[str, tuple[float | None, str]]
 
@@ -53,7 +55,7 @@ class Assumed:
     market_swing: float = _means("How far the whole market strays from its growth in a year, as a standard deviation")
     nearby_correlation: float = _means("How far the errors of two sites side by side agree. It falls to 37% at 2 km")
     common_correlation: float = _means(
-        "How far all sites' errors agree, as the best tenth of stations are only so many"
+        "How far all sites' errors agree, as they share one model, fitted on so many stations"
     )
 
     @classmethod
@@ -125,7 +127,7 @@ def assume(
         "first_year_share": (ramp["share"].mean(), source),
         "first_year_error": (np.log(ramp["share"].mean() / ramp["share_low"].mean()) / Z, source),
         "nearby_correlation": _nearby_correlation(hidden),
-        "common_correlation": (1 / (1 + len(hidden) / 10), "assumed"),
+        "common_correlation": (UNBUILT + (1 - UNBUILT) / (1 + len(hidden) / 10), "assumed"),
     }
     rows = [(each.name, *found[each.name], each.metadata["meaning"]) for each in fields(Assumed) if each.name in found]
     table = pd.DataFrame(rows, columns=["name", "value", "source", "meaning"]).dropna(subset="value")

@@ -37,7 +37,7 @@ def budget_curve(gallery: Gallery, alternatives: pd.DataFrame, objective: str, u
     limit, result = "budget" if rows["budget"].notna().all() else "sites", RESULTS[objective]
     name = result_name(objective, unit)
     with gallery.figure(
-        "budget_curve", f"The best plan for each {'budget' if limit == 'budget' else 'number of sites'}", 5.4
+        "budget_curve", f"The best plan for each {'budget' if limit == 'budget' else 'number of sites'}", 7, 3.2
     ) as figure:
         axes, ours = figure.subplots(), rows[rows["kind"] == "the plan"]
         if f"{result}_low" in rows:

@@ -60,7 +60,7 @@ TABLES = (
         "station_id",
         *(STATION_ID, NAME, CELL_ID, LON, LAT, PUBLISH, *DESIGN),
         amount("actual", "Its real mean daily demand; 0 if it saw no use, and empty if the data cannot say"),
-        *AT_ITS_AGE,
+        *(*AT_ITS_AGE, MEAN),
         amount("use_per_port", "Its real demand for each port"),
         amount("utilization", "Its connected hours or its energy, whichever is more, as a share of its ports' most"),
         number("uptime", "Share of the time in which it worked, where the totals give that", 0, 1).optional,

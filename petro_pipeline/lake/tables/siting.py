@@ -194,7 +194,7 @@ TABLES = (
         text("candidate_id", "The candidate, where the study has a list").optional,
         *(CELL_ID, *DESIGN, *SCORED),
     ),
-    table("station_scores", "open station", "station_id", STATION_ID, *AT_ITS_AGE),
+    table("station_scores", "open station", "station_id", STATION_ID, *AT_ITS_AGE, MEAN),
     table(
         "backtest",
         "station that has opened since the last quarter that was rated, and has a demand",
