@@ -11,7 +11,7 @@ from petro_pipeline.orchestration.checks import declared
 from petro_pipeline.orchestration.reuse import Work, unless_stored
 from petro_pipeline.orchestration.session import PLANNING
 from petro_pipeline.planning import cases, money
-from petro_pipeline.planning.actions import ESTIMATES, builds, expansions, with_terms
+from petro_pipeline.planning.actions import builds, expansions, with_terms
 from petro_pipeline.planning.assumptions import Assumed, assume
 from petro_pipeline.planning.coverage import Unreached, by_district, largest_gaps, with_plan
 from petro_pipeline.planning.effects import measure_effects, monthly
@@ -19,6 +19,7 @@ from petro_pipeline.planning.network import advise, own_figures
 from petro_pipeline.planning.portfolio import Planner
 from petro_pipeline.planning.residents import find_residents
 from petro_pipeline.planning.sensitivity import sensitivities
+from petro_pipeline.planning.spread import ESTIMATES
 from petro_pipeline.runtime import disk
 
 PANEL = ("station_days", "open_stations")

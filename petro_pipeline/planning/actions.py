@@ -8,6 +8,7 @@ from petro_pipeline.planning.assumptions import Assumed
 from petro_pipeline.planning.capacity import capacity, rated_kw
 from petro_pipeline.planning.costs import plans_designs
 from petro_pipeline.planning.overlap import around, shared
+from petro_pipeline.planning.spread import ESTIMATES
 from petro_pipeline.siting.designs import ALIKE, HARDWARE, OWN, is_fast
 from petro_pipeline.siting.ramp import Z
 from petro_pipeline.siting.scale import ceiling_of
@@ -15,7 +16,6 @@ from petro_pipeline.sources.reading.hardware import with_dc_ports
 from petro_pipeline.study.settings import Design
 
 TYPICAL = "typical"
-ESTIMATES = ["demand", "demand_low", "demand_high", "demand_mean"]
 PLACE = ["site", "candidate_id", "cell_id", "lon", "lat", "evidence", "excluded"]
 FIGURES = [*HARDWARE, "price", "cost", "expansion_cost", "running_cost"]
 
@@ -78,10 +78,12 @@ def _priced(actions: pd.DataFrame, assumed: Assumed) -> pd.DataFrame:
 
 
 def with_terms(actions: pd.DataFrame, network: pd.DataFrame, assumed: Assumed) -> pd.DataFrame:
-    """Each one's prices and capacity, its chance of use, and the custom that it shares with the stations in use."""
-    stations, grown = network[network["actual"] != 0], (actions["action"] == "expand").to_numpy()
-    # What a private station sells must not show in its neighbours' figures.
-    sold = stations["actual"].where(stations["publish"]).fillna(stations["actual"].mean())
+    """Each one's prices and capacity, its chance of use, and the custom that it shares with public stations in use.
+
+    An overlap with a private station would tell where that is.
+    """
+    stations, grown = network[network["publish"] & (network["actual"] != 0)], (actions["action"] == "expand").to_numpy()
+    sold = stations["actual"].fillna(network["actual"].mean())
     spots = actions.groupby(["lon", "lat"], sort=False).ngroup().to_numpy()
     near = around(actions[["lon", "lat"]].drop_duplicates(), stations.assign(demand=sold), assumed.reach_m)
     own = actions["station_id"].map(sold.set_axis(stations["station_id"])).fillna(0).to_numpy(float)

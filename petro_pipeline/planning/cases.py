@@ -18,10 +18,12 @@ def _finite(values: np.ndarray) -> np.ndarray:
 
 
 def expected(actions: pd.DataFrame, assumed: Assumed) -> pd.DataFrame:
-    cash = money.cash_of(actions, money.expected_demand(actions, assumed))
+    all_new, discounts = money.expected_demand(actions.assign(shared=0.0), assumed), money.discounts(assumed)
+    cash = money.cash_of(actions, all_new * money.new_share(actions, assumed.diversion)[:, None])
     return actions.assign(
         demand_added=money.added_daily(actions, assumed),
-        npv=cash @ money.discounts(assumed),
+        npv=cash @ discounts,
+        npv_if_all_new=money.cash_of(actions, all_new) @ discounts,
         payback_years=_finite(money.payback(cash)),
         break_even=money.break_even(actions, assumed),
     )
@@ -57,6 +59,7 @@ def totals(plan: pd.DataFrame, assumed: Assumed, seed: int) -> dict[str, float]:
         sums
         | Scenarios(assumed, seed).together(plan)
         | {
+            "demand_sold": money.added_daily(plan.assign(shared=0.0), assumed).sum(),
             "builds": int((plan["action"] == "build").sum()),
             "expansions": int((plan["action"] == "expand").sum()),
             "irr": money.irr(cash).item(),

@@ -53,6 +53,7 @@ class Unreached:
     def take(self, point: np.ndarray, left: np.ndarray, others: KDTree) -> np.ndarray:
         """Strike out of `left` those whom a point reaches. Returns how many of them each of `others` would have."""
         groups, lost = self.near(point), np.zeros(others.n)
+        groups = groups[left[groups] > 0]
         for pairs in pairs_within(self.at[groups], others, self.within_m):
             lost += np.bincount(pairs["j"], left[groups[pairs["i"]]], others.n)
         left[groups] = 0
@@ -83,7 +84,7 @@ def by_district(
     table = pd.DataFrame(counts).groupby(residents["district"]).sum().round(3)
     for name, stations in {"stations": public, "new_stations": plan[plan["action"] == "build"]}.items():
         table[name] = named_district(stations, districts).value_counts().reindex(table.index, fill_value=0)
-    return table.reset_index()
+    return table[table["population"] > 0].reset_index()
 
 
 def largest_gaps(residents: pd.DataFrame, stations: pd.DataFrame, within_m: float) -> pd.DataFrame | None:

@@ -17,6 +17,9 @@ from petro_pipeline.siting.ramp import YEAR, aged
 
 ASSUMED = {"diversion": (0.9, 0.2), "expansion": (np.log2(1.2), 0.2)}
 """Each with its standard deviation. Twice the ports give a fifth more demand."""
+UNMODELLED = 0.15
+"""What a measurement may be out by however many stations it has, as the rule that it fits is only a rough one."""
+CREDIBLE_VALUES = 0.05, 0.95
 NEARBY_M = 1000
 LEAST_DAYS = 7
 FEWEST_PEERS = 10
@@ -44,16 +47,18 @@ def monthly(quarters: Sequence[tuple[pd.DataFrame, pd.DataFrame]]) -> pd.DataFra
     return rows.assign(demand=rows["sold"] / rows["days"])
 
 
-def _exposure(old: pd.DataFrame, new: pd.DataFrame, sold: np.ndarray, reach_m: float) -> tuple[np.ndarray, np.ndarray]:
-    """[ways, old, months]: the logarithm's fall if all shared custom moved; and whether an opening stands near by.
+def _exposure(stations: pd.DataFrame, sold: pd.DataFrame, reach_m: float) -> tuple[np.ndarray, np.ndarray]:
+    """[ways, stations, months]: the share that is lost if all shared custom moves; and whether an opening is near.
 
-    It is spread over the neighbours in two ways, as a loss that reaches further than is thought would be missed.
+    `sold` is by the openings. It is spread in two ways, as a loss that reaches further than is thought would be missed.
     """
-    metres, demand = cdist(in_space(new), in_space(old)), old["demand"].to_numpy()[:, None]
+    metres, sales = cdist(in_space(stations.loc[sold.index]), in_space(stations)), sold.to_numpy()
+    demand = stations["demand"].to_numpy()[:, None]
+    metres[(sold.index.to_numpy()[:, None] == stations.index.to_numpy()) | (demand.T == 0)] = np.inf
     ways = [overlap(metres, reach) * (metres <= REACHES * reach) for reach in (reach_m, 2 * reach_m)]
-    moved = sold * shared(ways[0].sum(axis=1)[:, None], ways[0] @ demand, sold)
+    moved = sales * shared(ways[0].sum(axis=1)[:, None], ways[0] @ demand, sales)
     lost = np.array([near.T @ (moved / np.maximum(near @ demand, 1e-9)) for near in ways])
-    return -np.log1p(-lost.clip(max=MOST_LOST)), 1.0 * ((metres.T <= NEARBY_M) @ (sold > 0))[None]
+    return lost.clip(max=MOST_LOST), 1.0 * ((metres.T <= NEARBY_M) @ (sales > 0))[None]
 
 
 def _within(values: pd.DataFrame, peers: pd.Series) -> pd.DataFrame:
@@ -98,10 +103,13 @@ def _measured(months: pd.DataFrame, reach_m: float) -> dict[str, tuple[float, fl
     outcome = _within(np.log(demand[is_old].where(demand > 0)), peers)
     limit = max(3 * median_abs_deviation(outcome, axis=None, scale="normal", nan_policy="omit"), CREDIBLE)
     outcome = _within(outcome.clip(-limit, limit), peers)
-    sold = demand[is_new].ffill(axis=1, limit_area="inside").fillna(0)
-    lost, nearby = _exposure(old, stations[is_new], sold.to_numpy(), reach_m)
+    market = demand[is_old].div(old["demand"], axis=0).mean()
+    sold = (demand[is_new] / market.where(market > 0)).ffill(axis=1, limit_area="inside").fillna(0)
+    lost, nearby = (each[:, is_old] for each in _exposure(stations, sold, reach_m))
     ports = by_month("log_ports").reindex_like(outcome).ffill(axis=1).bfill(axis=1).fillna(0).to_numpy()
-    causes = {"diversion": -lost, "expansion": ports[None], "nearby_loss": -nearby}
+    # The logarithm does not fall in proportion to what is lost, so a first answer sets the curve for a second.
+    first = np.clip(np.nan_to_num(_slope(outcome, -lost, peers)[0]), 0.05, 1)
+    causes = {"diversion": np.log1p(-first * lost) / first, "expansion": ports[None], "nearby_loss": -nearby}
     return {name: _slope(outcome, cause, peers) for name, cause in causes.items()}
 
 
@@ -113,8 +121,8 @@ def measure_effects(months: pd.DataFrame, reach_m: float) -> pd.DataFrame:
         row = {"effect": effect, "measured": seen, "measured_error": error, "stations": stations}
         if effect in ASSUMED:
             assumed, doubt = ASSUMED[effect]
-            weight = np.nan_to_num(doubt**2 / (doubt**2 + error**2))
-            value = np.clip(assumed + weight * np.nan_to_num(seen - assumed), 0, 1)
+            weight = np.nan_to_num(doubt**2 / (doubt**2 + error**2 + UNMODELLED**2))
+            value = np.clip(assumed + weight * np.nan_to_num(seen - assumed), *CREDIBLE_VALUES)
             row |= {"assumed": assumed, "weight": weight, "value": value, "error": doubt * np.sqrt(1 - weight)}
         rows.append(row)
     return pd.DataFrame(rows)

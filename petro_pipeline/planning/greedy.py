@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from petro_pipeline.planning.objectives import Objective
-from petro_pipeline.planning.rules import Limits, Rules
+from petro_pipeline.planning.rules import MOST_ACTIONS, Limits, Rules
 
 NOTHING = 1e-6
 
@@ -17,7 +17,7 @@ class Choosing:
         self.rules, self.limits, self.chosen = rules, limits, list[int]()
         self.weights = np.broadcast_to(np.maximum(weights, 1e-9), rules.cost.shape)
         self.scores, self._taking = objective.alone / self.weights, objective.taking()
-        self.money, self.spare = limits.budget, rules.spare.to_numpy(copy=True)
+        self.money, self.spare = limits.budget, rules.spare.to_numpy(float, copy=True)
 
     def only(self, allowed: np.ndarray) -> "Choosing":
         self.scores[~allowed] = -np.inf
@@ -34,7 +34,7 @@ class Choosing:
     def _best(self) -> Iterator[int]:
         """Each time, the best that can still be paid for and supplied."""
         draws = self.rules.draws
-        while len(self.chosen) < self.limits.sites and self.scores.max(initial=-np.inf) > -np.inf:
+        while len(self.chosen) < min(self.limits.sites, MOST_ACTIONS) and self.scores.max(initial=-np.inf) > -np.inf:
             if self.rules.cost[best := int(self.scores.argmax())] > self.money + NOTHING:
                 self.scores[self.rules.cost > self.money + NOTHING] = -np.inf
             elif (draws[:, [best]].toarray()[:, 0] > self.spare + NOTHING).any():

@@ -5,6 +5,7 @@ import pandas as pd
 import pyxirr
 
 from petro_pipeline.planning.assumptions import Assumed
+from petro_pipeline.planning.spread import most_a_day, turned_away
 
 DAYS = 365
 
@@ -25,7 +26,7 @@ def _column(actions: pd.DataFrame, name: str) -> np.ndarray:
 
 
 def _within_capacity(actions: pd.DataFrame, daily: np.ndarray) -> np.ndarray:
-    return np.minimum(daily, np.nan_to_num(_column(actions, "capacity"), nan=np.inf))
+    return np.minimum(daily, most_a_day(actions)[:, None])
 
 
 def new_share(actions: pd.DataFrame, diversion: float | np.ndarray) -> np.ndarray:
@@ -45,8 +46,9 @@ def added_yearly(actions: pd.DataFrame, daily: np.ndarray, share: np.ndarray) ->
 
 
 def expected_demand(actions: pd.DataFrame, assumed: Assumed) -> np.ndarray:
-    share = actions["chance_of_use"].to_numpy() * new_share(actions, assumed.diversion)
-    return added_yearly(actions, _column(actions, "demand_mean") * growth_path(assumed), share)
+    share, path = actions["chance_of_use"].to_numpy() * new_share(actions, assumed.diversion), growth_path(assumed)
+    today = _within_capacity(actions, _column(actions, "demand_mean"))
+    return added_yearly(actions, today * path, share) * (1 - turned_away(actions, assumed, path))
 
 
 def _with_year_0(first: np.ndarray | float, later: np.ndarray) -> np.ndarray:
@@ -96,11 +98,12 @@ def break_even(actions: pd.DataFrame, assumed: Assumed) -> np.ndarray:
     found = needed / (weights @ path)
     for filled in range(1, len(path)):
         found = np.fmax(found, (needed - full * weights[:filled].sum()) / (weights[filled:] @ path[filled:]))
-    return np.where(needed > full * weights.sum(), np.nan, found)
+    return np.where((needed > full * weights.sum()) | (found > full), np.nan, found)
 
 
 def cash_flows(actions: pd.DataFrame, assumed: Assumed) -> pd.DataFrame:
     revenue, costs = revenue_and_costs(actions, demand := expected_demand(actions, assumed))
     columns = {"demand": _with_year_0(0.0, demand), "revenue": revenue, "costs": costs, "cash": revenue - costs}
+    columns["turned_away"] = _with_year_0(0.0, turned_away(actions, assumed, growth_path(assumed)))
     rows = pd.MultiIndex.from_product([actions["order"], range(revenue.shape[1])], names=["order", "year"])
     return pd.DataFrame({name: values.ravel() for name, values in columns.items()}, rows).reset_index()

@@ -37,6 +37,9 @@ class Objective(Protocol):
 
     def value(self, chosen: np.ndarray) -> float: ...
 
+    def is_idle(self, action: int, others: np.ndarray) -> bool:
+        """Whether it adds nothing at all to them."""
+
     def taking(self) -> Taking: ...
 
     def linear(self, pool: np.ndarray) -> Linear: ...
@@ -60,7 +63,7 @@ class Earnings:
         if not npv:
             return cls(rules, assumed, money.added_daily(all_new, assumed), np.zeros(len(all_new)))
         fixed = money.fixed_costs(all_new, assumed)
-        return cls(rules, assumed, money.npv_of(all_new, assumed) + fixed, fixed)
+        return cls(rules, assumed, all_new["npv_if_all_new"].to_numpy() + fixed, fixed)
 
     @cached_property
     def alone(self) -> np.ndarray:
@@ -81,7 +84,10 @@ class Earnings:
     def value(self, chosen: np.ndarray) -> float:
         actions = self.rules.actions.iloc[chosen]
         more = shared_in_a_plan(actions, self.assumed.reach_m) - actions["shared"].to_numpy()
-        return float(self.alone[chosen].sum() - self._at_stake[chosen] @ more)
+        return float(self.alone[chosen].sum() - self.assumed.diversion * self.worth[chosen] @ more)
+
+    def is_idle(self, action: int, others: np.ndarray) -> bool:
+        return self.alone[action] <= 0
 
     def taking(self) -> Taking:
         crowding, rules = self._crowding.copy(), self.rules
@@ -137,6 +143,10 @@ class People:
 
     def value(self, chosen: np.ndarray) -> float:
         return float(self.unreached.in_turn(self.rules.at[chosen]).sum())
+
+    def is_idle(self, action: int, others: np.ndarray) -> bool:
+        metres = cdist(self.unreached.at[self.unreached.near(self.rules.at[action])], self.rules.at[others])
+        return bool((metres <= self.unreached.within_m).any(axis=1).all())
 
     def taking(self) -> Taking:
         left = self.unreached.people.copy()

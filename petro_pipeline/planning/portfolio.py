@@ -16,7 +16,7 @@ from petro_pipeline.planning.costs import NO_INCOME
 from petro_pipeline.planning.coverage import Unreached
 from petro_pipeline.planning.greedy import Choosing
 from petro_pipeline.planning.objectives import Earnings, Objective, People
-from petro_pipeline.planning.rules import Limits, Rules
+from petro_pipeline.planning.rules import MOST_ACTIONS, Limits, Rules
 from petro_pipeline.planning.solver import UNLIMITED, Conflict, ceiling, solve
 from petro_pipeline.runtime.errors import Lacking, PetroError
 from petro_pipeline.study.settings import Portfolio
@@ -96,6 +96,10 @@ class Planner:
     def plan(self) -> tuple[pd.DataFrame, dict[str, Any]]:
         """With what is known of how good it is."""
         solution = solve(self.rules, self.objective, limits := Limits.of(self.settings))
+        if len(solution.chosen) >= MOST_ACTIONS:
+            raise PetroError(
+                f"[portfolio] budget buys {MOST_ACTIONS:,} sites, which is more than a plan holds. Lower it."
+            )
         if not len(solution.chosen):
             raise Lacking(NOTHING_PAYS[self.settings.objective])
         most, size = ceiling(self.rules, self.objective, limits, solution), max(abs(solution.value), 1e-9)

@@ -36,7 +36,7 @@ def find_residents(
     counts, squares = counts[counts["value"] > 0], rated
     if len(districts) and not bounded:
         squares = pd.concat([rated, covering(grid, shapely.union_all(shapes_of(districts)))]).drop_duplicates()
-    points = counts.loc[counts["geometry"].isna(), ["lon", "lat"]].assign(people=counts["value"])
+    points = counts.loc[counts["geometry"].isna(), ["lon", "lat", "value"]].rename(columns={"value": "people"})
     people = pd.concat([points, _spread(counts.dropna(subset="geometry"), squares, grid)], ignore_index=True)
     people["district"] = named_district(people, districts)
     in_area = pd.MultiIndex.from_arrays(grid.locate(people["lon"], people["lat"])).isin(pd.MultiIndex.from_frame(rated))

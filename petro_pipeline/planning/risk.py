@@ -11,13 +11,12 @@ from scipy.spatial.distance import cdist
 from petro_pipeline.geo.distance import in_space
 from petro_pipeline.planning import money
 from petro_pipeline.planning.assumptions import TOGETHER_M, Assumed
-from petro_pipeline.siting.ramp import Z
+from petro_pipeline.planning.spread import levels
 from petro_pipeline.siting.ranges import COVERAGE
 
 SCENARIOS = 4000
 ENDS = (1 - COVERAGE) / 2, (1 + COVERAGE) / 2
 AT_ONCE = 50
-LEAST_SHARE = 0.02
 EXPANSIONS_TOGETHER = 0.5
 """Half of an expansion's doubt is about expansions in general."""
 
@@ -29,14 +28,6 @@ def _correlation(actions: pd.DataFrame, assumed: Assumed) -> np.ndarray:
     found = built * np.outer(~grown, ~grown) + EXPANSIONS_TOGETHER * np.outer(grown, grown)
     np.fill_diagonal(found, 1)
     return found
-
-
-def _levels(actions: pd.DataFrame, errors: np.ndarray) -> np.ndarray:
-    """Each one's established demand, spread as its 80% range is and averaging its `demand_mean`."""
-    median, low, high = (actions[name].to_numpy() + 1e-9 for name in ("demand", "demand_low", "demand_high"))
-    spread = np.where(errors < 0, -np.log(np.maximum(low / median, LEAST_SHARE)), np.log(high / median)) / Z
-    drawn = np.exp(errors.clip(-3, 3) * spread)
-    return drawn / drawn.mean(axis=0) * actions["demand_mean"].to_numpy()
 
 
 @dataclass(frozen=True)
@@ -70,12 +61,12 @@ class Scenarios:
         drawn = self._random(2).normal(size=(self.count, len(actions)))
         return drawn @ np.linalg.cholesky(_correlation(actions, self.assumed)).T
 
-    def _outcomes(self, actions: pd.DataFrame, errors: np.ndarray, luck: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def outcomes(self, actions: pd.DataFrame, errors: np.ndarray, luck: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Cash by year, and the daily demand added once established, before the market has moved."""
-        levels = _levels(actions, errors)[..., None]
+        drawn = levels(actions, errors)[..., None]
         share = (luck < actions["chance_of_use"].to_numpy()) * money.new_share(actions, self.diversions)
-        cash = money.cash_of(actions, money.added_yearly(actions, levels * self.paths, share))
-        return cash, money.added_yearly(actions, levels, share)[..., 0] / money.DAYS
+        cash = money.cash_of(actions, money.added_yearly(actions, drawn * self.paths, share))
+        return cash, money.added_yearly(actions, drawn, share)[..., 0] / money.DAYS
 
     def _ranges(self, cash: np.ndarray, added: np.ndarray) -> pd.DataFrame:
         npv = cash @ money.discounts(self.assumed)
@@ -89,18 +80,18 @@ class Scenarios:
         evenly = (np.arange(self.count)[:, None] + 0.5) / self.count
         errors, luck = stats.norm.ppf(evenly), self._random(3).permutation(evenly)
         blocks = (actions.iloc[n : n + AT_ONCE] for n in range(0, len(actions), AT_ONCE))
-        return pd.concat(self._ranges(*self._outcomes(rows, errors, luck)).set_axis(rows.index) for rows in blocks)
+        return pd.concat(self._ranges(*self.outcomes(rows, errors, luck)).set_axis(rows.index) for rows in blocks)
 
     def together(self, actions: pd.DataFrame) -> dict[str, float]:
         """The ranges of their sum."""
         errors, luck = self.errors(actions), self._random(3).random((self.count, len(actions)))
         cash, added = np.zeros((self.count, 1, int(self.assumed.years) + 1)), np.zeros((self.count, 1))
         for block in (slice(n, n + AT_ONCE) for n in range(0, len(actions), AT_ONCE)):
-            more_cash, more_added = self._outcomes(actions.iloc[block], errors[:, block], luck[:, block])
+            more_cash, more_added = self.outcomes(actions.iloc[block], errors[:, block], luck[:, block])
             cash, added = cash + more_cash.sum(axis=1, keepdims=True), added + more_added.sum(axis=1, keepdims=True)
         return self._ranges(cash, added).iloc[0].to_dict()
 
     def level_ends(self, actions: pd.DataFrame) -> np.ndarray:
         """What the sites' own errors alone multiply their total demand by, at the ends of its 80% range."""
-        totals = _levels(actions, self.errors(actions)) @ money.new_share(actions, self.assumed.diversion)
+        totals = levels(actions, self.errors(actions)) @ money.new_share(actions, self.assumed.diversion)
         return np.quantile(totals / max(totals.mean(), 1e-9), ENDS)

@@ -16,6 +16,8 @@ from petro_pipeline.runtime.errors import PetroError
 from petro_pipeline.study.settings import Portfolio
 
 DEFAULT_SITES = 10
+MOST_ACTIONS = 3000
+"""Every two of a plan's actions are held against each other, which takes the square of this in memory."""
 
 
 @dataclass(frozen=True)
@@ -113,7 +115,7 @@ class Rules:
         place, places = pd.factorize(self.place[pool])
         found = {"one action at a place": LinearConstraint(membership(place, every, (len(places), count)), ub=1)}
         if limits.budget < np.inf:
-            found[f"budget = {limits.budget:.12g}"] = LinearConstraint(self.cost[pool] / limits.budget, ub=1)
+            found[f"budget = {limits.budget:.12g}"] = LinearConstraint(self.cost[pool], ub=limits.budget)
         if limits.sites < np.inf:
             found[f"sites = {limits.sites:.0f}"] = LinearConstraint(np.ones(count), ub=limits.sites)
         if self.spacing_m and len(built := every[self.is_build[pool]]):
@@ -136,4 +138,4 @@ class Rules:
         if not len(chosen):
             return not limits.min_per_district
         slack = (each.residual(np.ones(len(chosen))) for each in self.constraints(chosen, limits).values())
-        return all(np.min(side, initial=0) > -1e-9 for sides in slack for side in sides)
+        return all(np.min(side, initial=0) > -1e-6 for sides in slack for side in sides)

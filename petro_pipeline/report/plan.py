@@ -35,7 +35,10 @@ def present_plan(
             Assumed.read(tables["assumptions"]),
             study.portfolio.objective,
         )
-        said = [" ".join(plan_sentences.headline(total, unit)), *plan_sentences.caveats(total, plan, study, assumed)]
+        said = [
+            " ".join(plan_sentences.headline(total, unit)),
+            *plan_sentences.caveats(total, plan, study, assumed, len(tables["network"]) - len(network)),
+        ]
         shown |= {
             "plan_sentences": said,
             "how_near_the_best": plan_sentences.how_near_the_best(total),

@@ -35,8 +35,10 @@ def headline(total: pd.Series, unit: str) -> list[str]:
     cost = f", for {total['cost']:,.0f}" if pd.notna(total["cost"]) else ""
     said = [f"To {AIMS[total['objective']]}, {' and '.join(doing)}{cost}."]
     if pd.notna(total["demand_added"]):
-        added = f"{roughly(total['demand_added'])} {unit}"
-        said.append(f"Once established, that adds about {added} to the network ({_span(total, 'demand_added')}).")
+        said.append(
+            f"Once established, the new ports should see about {roughly(total['demand_sold'])} {unit}, of which "
+            f"{roughly(total['demand_added'])} is new to the network ({_span(total, 'demand_added')})."
+        )
     if pd.notna(total["npv"]):
         years = total["payback_years"]
         back = f"pays back in {years:.1f} years" if pd.notna(years) else "never pays back"
@@ -50,7 +52,7 @@ def headline(total: pd.Series, unit: str) -> list[str]:
     return said
 
 
-def caveats(total: pd.Series, plan: pd.DataFrame, study: Study, assumed: Assumed) -> list[str]:
+def caveats(total: pd.Series, plan: pd.DataFrame, study: Study, assumed: Assumed, private: int) -> list[str]:
     """What the figures leave out, or had to assume."""
     estimated, paying, budget = pd.notna(total["demand_added"]), pd.notna(total["npv"]), study.portfolio.budget
     unsupplied = int(plan["substation"].isna().sum()) if study.supply else 0
@@ -62,6 +64,9 @@ def caveats(total: pd.Series, plan: pd.DataFrame, study: Study, assumed: Assumed
         f"There is no NPV without an income. {NO_INCOME}": estimated and plan["unit_price"].isna().any(),
         "Not every design has a cost, so the largest would win for free. The typical station is planned.": (
             study.designs and not plans_designs(study.designs)
+        ),
+        "What a site takes from private stations is not counted, as that would show where they are.": (
+            estimated and private and assumed.diversion
         ),
         "No running costs are given, so none are counted.": paying and not plan["running_cost"].any(),
         f"Your data counts hours, so a port in use is taken to deliver {assumed.load_factor:.0%} of its rated power.": (

@@ -22,15 +22,15 @@ PORTFOLIO = [
     "people_reached",
 ]
 FORMATS = {
-    "0.0%": "chance_of_use shared chance_of_loss irr uptime utilization gap shortlist_gap",
+    "0.0%": "chance_of_use shared turned_away chance_of_loss irr uptime utilization gap shortlist_gap",
     "0.00000": "lat lon",
     "0.000": "unit_price unit_cost",
     "General": "order year value ports dc_ports power_kw sites min_per_district builds expansions "
     "stations new_stations",
 }
 READ_ME = (
-    "Cash flows, and each npv and irr in Portfolio, are formulas. They follow discount_rate, growth, first_year_share "
-    "and diversion in Assumptions, and the demand, costs and unit prices in Portfolio. All else, the ranges and the "
+    "Cash flows, and the npv and irr in Portfolio, are formulas. They follow discount_rate, growth, first_year_share "
+    "and diversion in Assumptions, and demand_mean, costs and unit prices in Portfolio. All else, the ranges and the "
     "choice of sites included, changes only with a new run. The cost falls in year 0, and each later year is "
     "discounted from its end."
 )
@@ -87,7 +87,8 @@ def _money_sheets(book: Workbook, plan: pd.DataFrame, flows: pd.DataFrame, assum
         here = {name: f"{letter}{position + 2}" for name, letter in of_flows.items()}
         grown = given["first_year_share"] if year == 1 else f"(1+{given['growth']})^({here['year']}-1)"
         later = {
-            "demand": f"={DAYS}*MIN({its['demand_mean']}*{grown},{its['capacity']})*{its['chance_of_use']}"
+            "demand": f"={DAYS}*MIN(MIN({its['demand_mean']},{its['capacity']})*{grown},{its['capacity']})"
+            f"*(1-{here['turned_away']})*{its['chance_of_use']}"
             f"*(1-{given['diversion']}*{its['shared']})",
             "revenue": f"={here['demand']}*{its['unit_price']}",
             "costs": f"={here['demand']}*{its['unit_cost']}+{its['running_cost']}+{its['rent']}",

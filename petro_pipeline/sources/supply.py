@@ -4,7 +4,6 @@ import numpy as np
 import pandas as pd
 
 from petro_pipeline.runtime.errors import PetroError
-from petro_pipeline.sources.formats.names import plain
 from petro_pipeline.sources.quality.plausibility import no_data_codes
 from petro_pipeline.sources.reading.intake import Intake, judge
 
@@ -27,7 +26,7 @@ def read_supply(intake: Intake) -> pd.DataFrame | None:
         )
     kept = intake.kept([reader], rows).sort_values(said, ignore_index=True)
     names = kept["name"].fillna(pd.Series([f"#{n + 1}" for n in kept.index], dtype="str"))
-    same = kept["name"].map(plain, na_action="ignore").fillna(names)
+    same = names.str.casefold().str.replace(r"\s", "", regex=True)
     return kept.assign(
         item=kept.index + 1,
         substation=names.groupby(same).transform("min"),

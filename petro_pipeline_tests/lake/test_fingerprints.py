@@ -50,7 +50,7 @@ def edited(tmp_path, monkeypatch):
             "\nX = 1\nclass ",
             {"model_text_rnn", "model_text_rnn_attention"},
         ),
-        ("planning/portfolio.py", '"none"', '"weak"', {"portfolio"}),
+        ("planning/solver.py", "WIDER = 1.5", "WIDER = 2", {"portfolio", "alternatives"}),
         ("assets/siting.py", '.query("publish")', "", {"cell_surroundings", "site_scores"}),
         ("report/templates/map.js", "(", "( ", {"report"}),
         ("report/templates/page.css", "{", "{ ", {"report", "study_report"}),
@@ -66,7 +66,7 @@ def test_a_change_of_code_reaches_just_the_assets_that_run_it(edited, file, old,
 @pytest.mark.parametrize(
     ("file", "line", "before"),
     [
-        ("assets/siting.py", "from petro_pipeline.planning.portfolio import plan\n", "    return plan("),
+        ("assets/siting.py", "from petro_pipeline.siting.calibration import calibrate\n", "    return calibrate("),
         ("geo/distance.py", "from scipy.spatial import KDTree\n", "    distances, index = "),
     ],
 )

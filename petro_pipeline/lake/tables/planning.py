@@ -37,7 +37,7 @@ ACTION = (
     *(*ESTIMATE[1:], MEAN),
     amount("capacity", "The most that its ports could sell in a day"),
     number("chance_of_use", "1, less the chance that it never sees use", 0, 1),
-    number("crowding", "The sum of its overlaps with the stations in use", 0),
+    number("crowding", "The sum of its overlaps with the public stations in use", 0),
     number("shared", "The share of its custom that others could have had; in a plan, its other sites too", 0, 1),
     COST,
     number("running_cost", "A year", 0),
@@ -50,6 +50,7 @@ ACTION = (
 TOTALS = (
     integer("builds", "New stations").optional,
     integer("expansions", "Stations that get more ports").optional,
+    amount("demand_sold", "Mean daily demand at the new ports once established, with what they take from others"),
     *(COST, *RETURNS, replace(PEOPLE_REACHED, meaning="People newly within reach")),
 )
 
@@ -95,7 +96,14 @@ TABLES = (
         text("source", "Where it comes from", "the study", "the default", "assumed", "partly measured", "measured"),
         text("meaning", "What it is"),
     ),
-    table("business_cases", "possible action, taken alone", "action design site", *ACTION, EXCLUDED),
+    table(
+        "business_cases",
+        "possible action, taken alone",
+        "action design site",
+        *ACTION,
+        EXCLUDED,
+        number("npv_if_all_new", "Its NPV if it took nothing from any other station").optional,
+    ),
     table(
         "residents",
         "point of the population layer, or piece of one of its polygons in a cell",
@@ -120,6 +128,7 @@ TABLES = (
         integer("order", "The action in portfolio", 1),
         integer("year", "From 0, in which it is built"),
         amount("demand", "Expected demand added to the network over the whole year"),
+        number("turned_away", "The share of mean demand that full ports lose in the better scenarios", 0, 1),
         amount("revenue", "What that brings in"),
         amount("costs", "Building in year 0; then energy, running costs and rent"),
         number("cash", "Revenue less costs").optional,

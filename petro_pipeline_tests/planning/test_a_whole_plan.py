@@ -1,0 +1,194 @@
+"""From a planner's files to the page and the workbook."""
+
+import json
+import re
+import shutil
+import zipfile
+
+import numpy as np
+import openpyxl
+import pandas as pd
+import pytest
+import shapely
+
+from petro_pipeline.runtime.errors import PetroError
+from petro_pipeline_tests.support import BRIEF, Project, at
+
+PLANNING = {"assumptions", "business_cases", "portfolio", "cash_flows", "plan_totals", "sensitivity", "alternatives"}
+PLANNING |= {"coverage", "coverage_gaps", "report"}
+STUDY = """
+[[layers]]
+path = "people.csv"
+features = ["people"]
+points = "sum"
+[districts]
+path = "districts.geojson"
+[[designs]]
+name = "=small"
+ports = 2
+power_kw = 22
+price = 0.5
+cost = 9000
+expansion_cost = 3000
+running_cost = 500
+[[designs]]
+name = "large"
+ports = 3
+power_kw = 22
+price = 0.5
+cost = 30000
+[finance]
+years = 5
+energy_cost = 0.2
+[coverage]
+population = "people"
+within_m = 100
+[portfolio]
+budget = 40000
+objective = "npv"
+"""
+
+
+def town(folder, encoder, shuffled=False):
+    """Thirty stations whose sales follow the people around them. S29 is private, and S0 to S2 sell nothing."""
+    project, ids = Project(folder), [f"S{n}" for n in range(30)]
+    spots = pd.DataFrame([at(2000 * (n % 5), 2000 * (n // 5)) for n in range(30)], columns=["lon", "lat"])
+    sold = 31 * (10 + 8.0 * np.arange(30)) * (np.arange(30) > 2)
+    stations = spots.assign(station_id=ids, name=[f"Station {each}." for each in ids], ports=2, power_kw=22)
+    project.write("stations.csv", stations.assign(publish=["yes"] * 29 + ["no"]))
+    sold = np.random.default_rng(0).permutation(sold) if shuffled else sold
+    project.write("totals.csv", pd.DataFrame({"station_id": ids, "month": "2023-07", "energy_kwh": sold}))
+    homes = spots.assign(people=100 + 50 * np.arange(30))
+    project.write("people.csv", pd.concat([homes, homes.assign(lon=homes["lon"] + 0.002)]))
+    plots = homes[10::3].assign(lon=homes["lon"] + 0.002, name='=HYPERLINK("x") <b>', rent=250)
+    project.write("candidates.csv", plots.assign(candidate_id=[f"C{n}" for n in plots.index]).drop(columns="people"))
+    project.write(
+        "supply.csv",
+        "Name;Lon;Lat;Spare MW\n"
+        + "".join(
+            f"{name};{lon};{lat};0,18\n"
+            for name, (lon, lat) in {"Top": at(4000, 12_000), "Foot": at(4000, 2000)}.items()
+        ),
+    )
+    halves = {
+        "South": shapely.box(*at(-900, -900), *at(9900, 7000)),
+        "North": shapely.box(*at(-900, 7000), *at(9900, 11_000)),
+    }
+    features = [
+        {"type": "Feature", "properties": {"name": name}, "geometry": shape.__geo_interface__}
+        for name, shape in halves.items()
+    ]
+    project.write("districts.geojson", json.dumps({"type": "FeatureCollection", "features": features}))
+    more = 'columns = { spare_kw = "Spare MW" }' + STUDY + BRIEF.format(encoder=encoder)
+    project.describe("stations", "totals", "candidates", "supply", more=more)
+    project.build("report")
+    return project
+
+
+@pytest.fixture(scope="module")
+def planned(tmp_path_factory, tiny_encoder):
+    return town(tmp_path_factory.mktemp("planned"), tiny_encoder)
+
+
+@pytest.fixture
+def copy(planned, tmp_path):
+    return Project(shutil.copytree(planned.folder, tmp_path / "copy"))
+
+
+def reports(project):
+    return project.store.folder / "reports/2023-Q3"
+
+
+def test_the_plan_builds_and_expands_within_its_limits(planned):
+    plan, total = planned.table("portfolio"), planned.table("plan_totals").iloc[0]
+    assert set(plan["action"]) == {"build", "expand"} and plan["site"].is_unique and total["cost"] <= 40_000
+    assert (plan["ports"] * 22).groupby(plan["substation"]).sum().max() == 176
+    assert plan["rent"].tolist() == np.where(plan["action"] == "build", 250, 0).tolist()
+    assert plan.query("action == 'build'")["chance_of_use"].tolist() == pytest.approx([0.9] * total["builds"])
+    discounted = planned.sql('SELECT sum(cash / 1.06 ** year) FROM cash_flows GROUP BY "order" ORDER BY "order"')
+    assert plan["npv"].tolist() == pytest.approx([value for (value,) in discounted])
+    assert total["npv_low"] < total["npv"] == pytest.approx(plan["npv"].sum()) and total["npv"] < total["npv_high"]
+
+
+def test_every_station_and_every_person_is_accounted_for(planned):
+    network, coverage = planned.table("network").set_index("station_id"), planned.table("coverage")
+    assert len(network) == 30 and network["demand_low"].lt(network["demand_high"]).all()
+    assert network.loc["S0", ["actual", "advice"]].tolist() == [0, "review"] and network["actual"]["S5"] == 50
+    # The private station reaches nobody.
+    assert coverage[["population", "within_reach"]].sum().tolist() == [49_500, 24_750 - 1550]
+    assert (
+        (coverage["within_reach_after"] - coverage["within_reach"]).sum()
+        == planned.table("portfolio")["people_reached"].sum()
+        > 0
+    )
+
+
+def test_the_workbook_has_the_figures_behind_its_formulas_and_keeps_text_as_text(planned):
+    sheets = pd.read_excel(path := reports(planned) / "plan.xlsx", sheet_name=None, engine="openpyxl")
+    assert sheets["Portfolio"]["npv"].tolist() == pytest.approx(planned.table("portfolio")["npv"].tolist())
+    assert sheets["Cash flows"]["cash"].tolist() == pytest.approx(planned.table("cash_flows")["cash"].tolist())
+    assert sheets["Assumptions"].set_index("name").loc["energy_cost", ["value", "source"]].tolist() == [
+        0.2,
+        "the study",
+    ]
+    cells = [cell for sheet in openpyxl.load_workbook(path) for row in sheet.iter_rows() for cell in row]
+    theirs = {cell.value: cell.data_type for cell in cells if "HYPERLINK" in str(cell.value) or cell.value == "=small"}
+    assert theirs == {'=HYPERLINK("x") <b>': "s", "=small": "s"}
+    assert "=SUM('Cash flows'!H2:H7)" in [cell.value for cell in cells if cell.data_type == "f"]
+
+
+def test_the_private_station_is_in_no_page_or_export(planned):
+    assert planned.table("network").set_index("station_id")["advice"]["S29"] == "expand"
+    texts = [(reports(planned) / name).read_text() for name in ("report.html", "portfolio.csv", "portfolio.geojson")]
+    texts.append(zipfile.ZipFile(reports(planned) / "plan.xlsx").read("xl/sharedStrings.xml").decode())
+    named = [set(re.findall(r"\bS2\d\b", re.sub(r'"data:[^"]*"', "", text))) for text in texts]
+    assert all(each and "S29" not in each for each in named)
+    assert 'HYPERLINK("x") <b>' not in texts[0]
+
+
+@pytest.mark.parametrize(
+    ("file", "old", "new", "reread"),
+    [
+        ("study.toml", "cost = 9000", "cost = 9500", set()),
+        ("study.toml", "years = 5", "years = 8", set()),
+        ("study.toml", "budget = 40000", "budget = 20000", set()),
+        (
+            "candidates.csv",
+            ",250,",
+            ",300,",
+            {"candidates", "candidate_sites", "cells", "ledger", "set_aside", "findings"},
+        ),
+    ],
+)
+def test_a_change_of_money_reruns_only_the_plan_and_the_report(copy, file, old, new, reread):
+    copy.edit(file, old, new)
+    assert {"portfolio", "report"} <= set(copy.build("report")) <= PLANNING | reread
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "said"),
+    [
+        ("energy_cost = 0.2", "", "the sites have no income"),
+        ("cost = 30000", "", "7 of the 7 candidates have no cost"),
+        ("budget = 40000", "budget = 10000\nmin_per_district = 1", "together with budget = 10000"),
+    ],
+)
+def test_a_plan_that_cannot_be_made_says_why(copy, old, new, said):
+    copy.edit("study.toml", old, new)
+    with pytest.raises(PetroError, match=said):
+        copy.build("report")
+
+
+@pytest.mark.slow
+def test_under_the_verdict_none_only_coverage_and_the_networks_own_figures_stand(tmp_path, tiny_encoder):
+    project = town(tmp_path, tiny_encoder, shuffled=True)
+    assert project.sql("SELECT skill FROM verdict") == [("none",)] and project.sql("FROM portfolio") == []
+    assert project.sql("SELECT count(npv) FROM business_cases") == [(0,)]
+    assert project.sql("SELECT sum(population), sum(within_reach_after - within_reach) FROM coverage") == [(49_500, 0)]
+    assert project.sql("SELECT count(*), count(*) FILTER (why LIKE '%promise%') FROM network") == [(30, 0)]
+    assert "there is no plan for demand or money" in (reports(project) / "report.html").read_text()
+    project.edit("study.toml", 'objective = "npv"', 'objective = "coverage"')
+    project.build("report")
+    assert project.sql("SELECT builds, npv, demand_added, people_reached > 0 FROM plan_totals") == [
+        (4, None, None, True)
+    ]
