@@ -2,6 +2,8 @@
 
 import dagster as dg
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 
 from petro_pipeline.features.demand import demand_column
 from petro_pipeline.geo.grid import Grid
@@ -21,6 +23,7 @@ from petro_pipeline.planning.residents import find_residents
 from petro_pipeline.planning.sensitivity import sensitivities
 from petro_pipeline.planning.spread import ESTIMATES
 from petro_pipeline.runtime import disk
+from petro_pipeline.study.study_file import DEMAND_SOURCES
 
 PANEL = ("station_days", "open_stations")
 MONEY = ("finance", *(f"portfolio.{key}" for key in ("margin", "site_cost", "reach_m", "diversion")))
@@ -46,10 +49,13 @@ def _planner(work: Work, inputs: dict[str, Version]) -> Planner:
 
 
 @dg.asset(**declared("network", PLANNING))
-@unless_stored(inputs=("open_stations", "station_days", "totals"))
+@unless_stored(inputs=("open_stations", "station_days", *DEMAND_SOURCES))
 def network(work: Work, station_scores: Version, verdict: Version, **inputs: Version) -> Rows:
     """Every station that stands, with what it sells, what its place and design promised, and advice."""
-    stations = own_figures(*(inputs[name].frame() for name in ("open_stations", "station_days", "totals")))
+    listing = (pq.read_table(inputs[name].path, columns=["station_id"]) for name in ("totals", "meters", "polls"))
+    reported = pa.concat_tables(listing)["station_id"].unique().to_pandas()
+    standing, days, totals = (inputs[name].frame() for name in ("open_stations", "station_days", "totals"))
+    stations = own_figures(standing, days, totals, reported, sessions=bool(inputs["sessions"].rows))
     return advise(stations.merge(station_scores.frame()), _is_trusted(verdict))
 
 
@@ -80,7 +86,7 @@ def business_cases(work: Work, assumptions: Version, network: Version, verdict: 
     """What each design would earn at each place, and each expansion at each busy station, if it alone were built."""
     assumed, stations, designs = Assumed.read(assumptions.frame()), network.frame(), work.study.designs
     typical = inputs["candidate_scores" if inputs["candidates"].rows else "site_scores"].frame()
-    new = builds(designs, inputs["design_scores"].frame(), typical, inputs["candidates"].frame())
+    new = builds(designs, inputs["design_scores"].frame(), typical, inputs["candidates"].frame(), assumed)
     actions = pd.concat([new, expansions(designs, stations, inputs["exclusions"].frame(), assumed)], ignore_index=True)
     if not _is_trusted(verdict):
         actions = actions[actions["action"] == "build"].assign(**dict.fromkeys(ESTIMATES, float("nan")))

@@ -15,7 +15,7 @@ HEADING = ("name", "preset", "simulated", "seed", "labels", "petroberta", "evalu
 FOR_PLANNERS = (
     *("verdict", "site_scores", "candidate_scores", "portfolio", "holdout", "demand_parts", "backtest"),
     *("design_scores", "calibration", "ramp", "network", "effects", "assumptions", "cash_flows", "plan_totals"),
-    *("sensitivity", "alternatives", "coverage", "coverage_gaps"),
+    *("sensitivity", "alternatives", "coverage", "coverage_gaps", "candidates"),
     *("stations", "open_stations", "station_days", "station_clusters", "station_moves", "class_drift"),
     *("cells", "boundary", "exclusions", "pois", "ledger", "findings"),
     *(f"model_{name}" for name in PLANNERS_MODELS),

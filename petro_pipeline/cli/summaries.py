@@ -8,7 +8,7 @@ import pandas as pd
 from petro_pipeline.cli.output import show, show_table
 from petro_pipeline.lake.publishing import PAGES, headline
 from petro_pipeline.lake.store import Store
-from petro_pipeline.lake.version import slot
+from petro_pipeline.lake.version import Version, slot
 
 if TYPE_CHECKING:
     from petro_pipeline.sources.quality.check import Checked
@@ -47,6 +47,16 @@ def _top_cells(sites: pd.DataFrame, verdict: pd.Series) -> None:
     show_table(["rank", "cell", "lat, lon", "class", "demand", "80% range"], rows, right=(0, 3, 4))
 
 
+def _plan(tables: dict[str, Version], verdict: pd.Series) -> None:
+    from petro_pipeline.report import plan_sentences
+
+    total, years = (
+        tables["plan_totals"].frame().iloc[0],
+        tables["assumptions"].frame().set_index("name")["value"]["years"],
+    )
+    show(f"\nPlan: {' '.join(plan_sentences.headline(total, verdict['unit'], years, tables['sensitivity'].frame()))}")
+
+
 def summarize_run(store: Store, quarter: str, asked: Collection[str], built: int) -> None:
     tables = {name: version for name in asked if (version := store.current(name, quarter))}
     study = store.manifest["study"]
@@ -64,10 +74,8 @@ def summarize_run(store: Store, quarter: str, asked: Collection[str], built: int
         show(f"\nVerdict: {verdict['skill']}. {verdict['sentence']}")
         if "site_scores" in tables and verdict["skill"] != "none":
             _top_cells(tables["site_scores"].frame(), verdict)
-        if "plan_totals" in tables and tables["plan_totals"].rows:
-            from petro_pipeline.report.plan_sentences import headline as in_words
-
-            show(f"\nPlan: {' '.join(in_words(tables['plan_totals'].frame().iloc[0], verdict['unit']))}")
+        if {"plan_totals", "sensitivity"} <= tables.keys() and tables["plan_totals"].rows:
+            _plan(tables, verdict)
     show(f"\nTables: {store.folder / 'petro.duckdb'}")
     for name, title in (("study_report", "Study"), ("report", "Report")):
         if name in tables:

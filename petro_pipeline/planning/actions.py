@@ -14,6 +14,7 @@ from petro_pipeline.siting.ramp import Z
 from petro_pipeline.siting.scale import ceiling_of
 from petro_pipeline.sources.reading.hardware import with_dc_ports
 from petro_pipeline.study.settings import Design
+from petro_pipeline.study.source_settings import FURTHER_COSTS
 
 TYPICAL = "typical"
 PLACE = ["site", "candidate_id", "cell_id", "lon", "lat", "evidence", "excluded"]
@@ -25,8 +26,18 @@ def _table_of(designs: list[Design]) -> pd.DataFrame:
     return with_dc_ports(rows.astype(float))
 
 
+def _like_designs(sites: pd.DataFrame, designs: pd.DataFrame) -> pd.Series:
+    """A running cost for sites that are none of the designs: so much a port as for those of their speed, or for all."""
+    a_port = designs["running_cost"] / designs["ports"]
+    return sites["ports"] * is_fast(sites).map(a_port.groupby(is_fast(designs)).mean()).fillna(a_port.mean())
+
+
 def builds(
-    designs: list[Design], design_scores: pd.DataFrame, typical_scores: pd.DataFrame, candidates: pd.DataFrame
+    designs: list[Design],
+    design_scores: pd.DataFrame,
+    typical_scores: pd.DataFrame,
+    candidates: pd.DataFrame,
+    assumed: Assumed,
 ) -> pd.DataFrame:
     """A design's own figures come before a candidate's. `typical_scores` are the candidates', or else the cells'."""
     quotes, offered = candidates.set_index("candidate_id"), _table_of(designs)
@@ -37,9 +48,13 @@ def builds(
         rows = typical_scores.assign(site=site, design=np.where(site.map(quotes["ports"]).notna(), OWN, TYPICAL))
         offered = offered[:0]
     rows = rows[rows["evidence"] != "no_data"].reindex(columns=["design", *PLACE, *HARDWARE, *ESTIMATES])
-    theirs = quotes[["price", "cost", "rent"]].reindex(rows["site"]).set_axis(rows.index)
+    theirs = quotes[["price", "cost", *FURTHER_COSTS]].reindex(rows["site"]).set_axis(rows.index)
     ours = offered[["price", "cost", "running_cost"]].reindex(rows["design"]).set_axis(rows.index)
-    return rows.join(ours.combine_first(theirs)).assign(action="build")
+    rows = rows.join(ours.combine_first(theirs))
+    if np.isnan(assumed.running_cost):
+        undesigned = rows[~rows["design"].isin(offered.index)]
+        rows = rows.fillna({"running_cost": _like_designs(undesigned, _table_of(designs))})
+    return rows.assign(action="build")
 
 
 def expansions(
@@ -74,7 +89,8 @@ def _priced(actions: pd.DataFrame, assumed: Assumed) -> pd.DataFrame:
     return actions.assign(
         unit_price=price.fillna(assumed.margin),
         unit_cost=(0 * price + assumed.energy_cost * kwh).fillna(0 * assumed.margin),
-    ).fillna({"cost": assumed.site_cost, "running_cost": assumed.running_cost, "rent": 0})
+        cost=actions["cost"].fillna(assumed.site_cost) + actions["extra_cost"].fillna(0),
+    ).fillna({"running_cost": np.nan_to_num(assumed.running_cost), "rent": 0})
 
 
 def with_terms(actions: pd.DataFrame, network: pd.DataFrame, assumed: Assumed) -> pd.DataFrame:

@@ -55,7 +55,7 @@ class Assumed:
     market_swing: float = _means("How far the whole market strays from its growth in a year, as a standard deviation")
     nearby_correlation: float = _means("How far the errors of two sites side by side agree. It falls to 37% at 2 km")
     common_correlation: float = _means(
-        "How far all sites' errors agree, as they share one model, fitted on so many stations"
+        "How far all sites' errors agree, wherever they are. It is higher with few stations"
     )
 
     @classmethod
@@ -114,7 +114,6 @@ def assume(
         for name in names:
             value, default = getattr(section, name), type(section).model_fields[name].default
             found[name] = value, "the default" if value == default else "the study"
-    found |= {} if finance.running_cost is not None else {"running_cost": (0, "the default")}
     found |= {} if hours else {"load_factor": (None, "")}
     for effect in effects.dropna(subset="value").itertuples():
         source = _source(effect.weight)

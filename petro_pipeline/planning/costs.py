@@ -29,8 +29,10 @@ def require_money(study: Study, candidates: "pd.DataFrame") -> None:
         raise PetroError(
             f"[portfolio] has {has}, but the sites have no cost. Give each design one, or set [portfolio] site_cost."
         )
-    if missing := int((candidates["cost"].isna() & (candidates["ports"].notna() | (not costed))).sum()):
+    if len(
+        missing := candidates["candidate_id"][candidates["cost"].isna() & (candidates["ports"].notna() | (not costed))]
+    ):
         raise PetroError(
-            f"[portfolio] has {has}, but {missing:,} of the {len(candidates):,} candidates have no cost. "
-            "Give each one, or set [portfolio] site_cost."
+            f"[portfolio] has {has}, but {len(missing):,} of the {len(candidates):,} candidates have no cost "
+            f"that can be read, such as {missing.iloc[0]}. Give each one, or set [portfolio] site_cost."
         )

@@ -20,12 +20,19 @@ def _uptime(totals: pd.DataFrame) -> pd.Series:
     return (known["uptime"] * days).groupby(known["station_id"]).sum() / days.groupby(known["station_id"]).sum()
 
 
-def own_figures(stations: pd.DataFrame, station_days: pd.DataFrame, totals: pd.DataFrame) -> pd.DataFrame:
-    """`actual` is 0 for a station that saw no use, and unknown where the data may simply not cover it."""
+def own_figures(
+    stations: pd.DataFrame, station_days: pd.DataFrame, totals: pd.DataFrame, reported: pd.Series, *, sessions: bool
+) -> pd.DataFrame:
+    """`actual` is 0 for a station that saw no use, and unknown where the data may simply not cover it.
+
+    `reported` are the ids in totals, meters and polls, which list a zero. `sessions` leave an idle station out.
+    """
     ids, hours = stations["station_id"], demand_column(station_days) == "charging_hours"
     actual, silent = ids.map(mean_demand(station_days)), ~ids.isin(station_days["station_id"])
     # A list may hold competitors, of whose use the study knows nothing.
-    covered = ids.isin(totals["station_id"]) | (~silent).groupby(stations["operator"].fillna("")).transform("any")
+    covered = (
+        ~silent | ids.isin(reported) | sessions & (~silent).groupby(stations["operator"].fillna("")).transform("any")
+    )
     young = (pd.Timestamp(station_days["day"].max()) - pd.to_datetime(stations["since"])).dt.days < SETTLING_DAYS
     actual = actual.mask(silent & covered, 0).mask(young & (silent | actual.eq(0)))
     connected = ids.map(mean_demand(station_days, "charging_hours")) / capacity(stations, hours=True)
@@ -48,7 +55,7 @@ def advise(stations: pd.DataFrame, trusted: bool) -> pd.DataFrame:
     rules = [
         (stations["uptime"] < LEAST_UPTIME, "repair", "It worked {uptime:.0%} of the time."),
         (actual == 0, "review", "It saw no use. Check that it works, can be reached and is reported."),
-        (~stations["covered"], "review", "No use is reported for any station of its operator."),
+        (~stations["covered"] & ~stations["young"], "review", "It has no records, so its use is unknown."),
         (utilization > 1, "review", "It sold more than its listed ports could. Check the list and the readings."),
         (
             busy & utilization.notna(),

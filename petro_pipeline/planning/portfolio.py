@@ -14,7 +14,7 @@ from petro_pipeline.planning.capacity import rated_kw
 from petro_pipeline.planning.cases import in_a_plan, totals
 from petro_pipeline.planning.costs import NO_INCOME
 from petro_pipeline.planning.coverage import Unreached
-from petro_pipeline.planning.greedy import Choosing
+from petro_pipeline.planning.greedy import NOTHING, Choosing
 from petro_pipeline.planning.objectives import Earnings, Objective, People
 from petro_pipeline.planning.rules import MOST_ACTIONS, Limits, Rules
 from petro_pipeline.planning.solver import UNLIMITED, Conflict, ceiling, solve
@@ -24,9 +24,9 @@ from petro_pipeline.study.settings import Portfolio
 KEY = ["action", "design", "site"]
 SMALLER, LARGER = (0.25, 0.5, 0.75), (1.5, 2)
 NOTHING_PAYS = {
-    "demand": "No site adds any demand within the limits, so there is no plan.",
-    "npv": "Within the limits, no site is expected to earn its cost, so the plan is to build nothing.",
-    "coverage": "Within the limits, no site would bring anyone within reach, so there is no plan.",
+    "demand": "No site would add any demand, so there is no plan.",
+    "npv": "No site is expected to earn its cost, so the plan is to build nothing.",
+    "coverage": "No site would bring anyone within reach, so there is no plan.",
 }
 
 
@@ -93,6 +93,26 @@ class Planner:
             substation=[", ".join(rules.spare.index[each > 0]) or None for each in draws],
         )
 
+    def _limited_by(self, chosen: np.ndarray, limits: Limits) -> str:
+        """Why no more is done."""
+        if len(chosen) >= limits.sites:
+            return "sites"
+        after = Choosing(self.rules, self.objective, limits)
+        for action in chosen:
+            after.take(action)
+        if not (worthwhile := after.scores > NOTHING).any():
+            return "worth"
+        return "supply" if len(self.supply) and (self.rules.cost[worthwhile] <= after.money).any() else "budget"
+
+    def _why_nothing(self, limits: Limits) -> str:
+        limit = self._limited_by(np.array([], int), limits)
+        if limit == "budget":
+            cheapest = self.rules.cost[self.objective.alone > NOTHING].min()
+            return f"The budget of {limits.budget:,.0f} is below the cheapest action worth taking, at {cheapest:,.0f}."
+        if limit == "supply":
+            return "[supply] has too little spare power for any action that is worth taking and can be paid for."
+        return NOTHING_PAYS[self.settings.objective]
+
     def plan(self) -> tuple[pd.DataFrame, dict[str, Any]]:
         """With what is known of how good it is."""
         solution = solve(self.rules, self.objective, limits := Limits.of(self.settings))
@@ -101,10 +121,11 @@ class Planner:
                 f"[portfolio] budget buys {MOST_ACTIONS:,} sites, which is more than a plan holds. Lower it."
             )
         if not len(solution.chosen):
-            raise Lacking(NOTHING_PAYS[self.settings.objective])
+            raise Lacking(self._why_nothing(limits))
         most, size = ceiling(self.rules, self.objective, limits, solution), max(abs(solution.value), 1e-9)
         return self._in_order(solution.chosen), {
             "objective": self.settings.objective,
+            "limited_by": self._limited_by(solution.chosen, limits),
             "options": len(self.rules.cost),
             "shortlisted": solution.weighed,
             "shortlist_gap": (min(most, solution.shortlist_ceiling) - solution.value) / size,
@@ -133,5 +154,5 @@ class Planner:
             if len(known[-1]):
                 rows[-1] |= totals(plan if kind == "the plan" else self._in_order(known[-1]), self.assumed, seed)
             else:
-                rows[-1]["why_not"] = NOTHING_PAYS[self.settings.objective]
+                rows[-1]["why_not"] = self._why_nothing(limits)
         return pd.DataFrame(rows).replace(np.inf, np.nan)

@@ -28,18 +28,18 @@ def _factors(plan: pd.DataFrame, assumed: Assumed, seed: int) -> Iterator[tuple[
     drift = max(Z * assumed.market_swing / np.sqrt(assumed.years), 0.02)
     diversion = assumed.diversion + both * max(Z * assumed.diversion_error, 0.1)
     first_year = assumed.first_year_share * np.exp(both * Z * assumed.first_year_error)
-    yield "Demand at these sites", times, Scenarios(assumed, seed).level_ends(plan), scaled("demand_mean")
-    yield "Growth a year", share, (assumed.growth + both * drift).clip(-0.99), setting("growth")
-    yield "Shared custom that merely moves", share, diversion.clip(0, 1), setting("diversion")
-    yield "First year's share", share, first_year.clip(0, 1), setting("first_year_share")
+    yield "The demand at these sites", times, Scenarios(assumed, seed).level_ends(plan), scaled("demand_mean")
+    yield "Yearly growth", share, (assumed.growth + both * drift).clip(-0.99), setting("growth")
+    yield "How much shared custom merely moves", share, diversion.clip(0, 1), setting("diversion")
+    yield "The first year's share", share, first_year.clip(0, 1), setting("first_year_share")
     if plan["npv"].notna().all():
-        yield "Price, or margin", times, 1 + 0.1 * both, scaled("unit_price")
-        yield "Cost of energy", times, 1 + 0.25 * both, scaled("unit_cost")
-        yield "Cost to build", times, 1 + 0.25 * both, scaled("cost")
+        yield "The price or margin", times, 1 + 0.1 * both, scaled("unit_price")
+        yield "The cost of energy", times, 1 + 0.25 * both, scaled("unit_cost")
+        yield "The cost to build", times, 1 + 0.25 * both, scaled("cost")
         yield "Running costs and rent", times, 1 + 0.25 * both, scaled("running_cost", "rent")
-        yield "Discount rate", share, (assumed.discount_rate + 0.02 * both).clip(0), setting("discount_rate")
+        yield "The discount rate", share, (assumed.discount_rate + 0.02 * both).clip(0), setting("discount_rate")
         if assumed.in_hours and plan["unit_cost"].any():
-            yield "kWh in an hour of use", times, 1 + 0.5 * both, scaled("unit_price", "unit_cost")
+            yield "The energy in an hour of use", times, 1 + 0.5 * both, scaled("unit_price", "unit_cost")
 
 
 def sensitivities(plan: pd.DataFrame, assumed: Assumed, seed: int) -> pd.DataFrame:

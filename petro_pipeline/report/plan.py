@@ -8,6 +8,7 @@ import pandas as pd
 from petro_pipeline.planning.assumptions import Assumed
 from petro_pipeline.report import plan_figures, plan_sentences
 from petro_pipeline.report.drawing import Gallery
+from petro_pipeline.report.plan_caveats import caveats
 from petro_pipeline.report.workbook import write_workbook
 from petro_pipeline.siting.designs import in_words
 from petro_pipeline.study.quarters import Quarter
@@ -26,7 +27,7 @@ def present_plan(
 ) -> dict[str, Any]:
     """Writes plan.xlsx and the figures, and returns what the page needs."""
     network, verdict = tables["network"].query("publish"), tables["verdict"].iloc[0]
-    plan, unit = _named(tables["portfolio"], tables["candidate_scores"], network), verdict["unit"]
+    plan, unit = _named(tables["portfolio"], tables["candidates"], network), verdict["unit"]
     shown: dict[str, Any] = {"network": network, "portfolio": plan, "no_plan": no_plan}
     said = [no_plan or ""]
     if len(plan):
@@ -35,10 +36,8 @@ def present_plan(
             Assumed.read(tables["assumptions"]),
             study.portfolio.objective,
         )
-        said = [
-            " ".join(plan_sentences.headline(total, unit)),
-            *plan_sentences.caveats(total, plan, study, assumed, len(tables["network"]) - len(network)),
-        ]
+        first = " ".join(plan_sentences.headline(total, unit, assumed.years, tables["sensitivity"]))
+        said = [first, *caveats(study, assumed, tables)]
         shown |= {
             "plan_sentences": said,
             "how_near_the_best": plan_sentences.how_near_the_best(total),

@@ -4,7 +4,6 @@ import numpy as np
 import pandas as pd
 
 from petro_pipeline.planning.assumptions import Assumed
-from petro_pipeline.planning.costs import NO_INCOME, plans_designs
 from petro_pipeline.report.pages import chance, roughly
 from petro_pipeline.study.study_file import Study
 
@@ -17,7 +16,7 @@ def result_name(objective: str, unit: str) -> str:
     return {"demand": f"{unit} added", "npv": "expected NPV", "coverage": "people newly within reach"}[objective]
 
 
-def _count(number: int, thing: str) -> str:
+def counted(number: int, thing: str) -> str:
     return f"{number:,} {thing}{'s' * (number != 1)}"
 
 
@@ -25,10 +24,10 @@ def _span(total: pd.Series, name: str) -> str:
     return f"80% range {roughly(total[f'{name}_low'])} to {roughly(total[f'{name}_high'])}"
 
 
-def headline(total: pd.Series, unit: str) -> list[str]:
-    """`total` is the row of plan_totals."""
+def headline(total: pd.Series, unit: str, years: float, factors: pd.DataFrame) -> list[str]:
+    """`total` is the row of plan_totals, and `factors` are the rows of sensitivity."""
     doing = [
-        f"{verb} {_count(int(total[name]), 'station')}"
+        f"{verb} {counted(int(total[name]), 'station')}"
         for verb, name in (("build", "builds"), ("expand", "expansions"))
         if total[name]
     ]
@@ -40,47 +39,21 @@ def headline(total: pd.Series, unit: str) -> list[str]:
             f"{roughly(total['demand_added'])} is new to the network ({_span(total, 'demand_added')})."
         )
     if pd.notna(total["npv"]):
-        years = total["payback_years"]
-        back = f"pays back in {years:.1f} years" if pd.notna(years) else "never pays back"
+        back = f"does not pay back within the {years:g} years"
+        back = f"pays back in {total['payback_years']:.1f} years" if total["payback_years"] <= years else back
         back += f", with an IRR of {total['irr']:.0%}" if pd.notna(total["irr"]) else ""
         said.append(
             f"Its expected NPV is {roughly(total['npv'])} ({_span(total, 'npv')}), and the chance of a loss is "
             f"{chance(total['chance_of_loss'])}. It {back}."
         )
+        for first in factors[:1].itertuples():
+            said.append(
+                f"It hangs most on {first.factor.lower()}: the NPV is {roughly(first.at_low)} at {first.low}, and "
+                f"{roughly(first.at_high)} at {first.high}."
+            )
     if pd.notna(total["people_reached"]):
         said.append(f"It brings about {roughly(round(total['people_reached']))} more people within reach.")
     return said
-
-
-def caveats(total: pd.Series, plan: pd.DataFrame, study: Study, assumed: Assumed, private: int) -> list[str]:
-    """What the figures leave out, or had to assume."""
-    estimated, paying, budget = pd.notna(total["demand_added"]), pd.notna(total["npv"]), study.portfolio.budget
-    unsupplied = int(plan["substation"].isna().sum()) if study.supply else 0
-    said = {
-        "The verdict is none, so the plan says nothing of demand or money.": not estimated,
-        "There is no NPV without a cost for each site: give each design one, or set [portfolio] site_cost.": (
-            estimated and plan["cost"].isna().any()
-        ),
-        f"There is no NPV without an income. {NO_INCOME}": estimated and plan["unit_price"].isna().any(),
-        "Not every design has a cost, so the largest would win for free. The typical station is planned.": (
-            study.designs and not plans_designs(study.designs)
-        ),
-        "What a site takes from private stations is not counted, as that would show where they are.": (
-            estimated and private and assumed.diversion
-        ),
-        "No running costs are given, so none are counted.": paying and not plan["running_cost"].any(),
-        f"Your data counts hours, so a port in use is taken to deliver {assumed.load_factor:.0%} of its rated power.": (
-            paying and assumed.in_hours and plan["unit_cost"].any()
-        ),
-        "The rest of the budget is not spent, as nothing more that the limits allow would add to the result.": (
-            budget and budget - total["cost"] >= plan["cost"].min()
-        ),
-        f"[supply] says nothing of {_count(unsupplied, 'site')}, whose power is taken to be there.": unsupplied,
-        "Some sites are unlike any station's place, so their demand and money are untested.": (
-            estimated and (plan["evidence"] == "unlike").any()
-        ),
-    }
-    return [sentence for sentence, applies in said.items() if applies]
 
 
 def how_near_the_best(total: pd.Series) -> str:
@@ -101,17 +74,14 @@ def fairness(alternatives: pd.DataFrame, objective: str, unit: str) -> str | Non
     if len(rows) < 2:
         return None
     (free, fair), least = rows[RESULTS[objective]].fillna(0), int(rows["min_per_district"].max())
-    rule = f"A rule of {_count(least, 'new station')} in each district"
+    rule = f"A rule of {counted(least, 'new station')} in each district"
     if pd.notna(rows["why_not"].iloc[1]):
         return f"{rule} could not be met."
     costs = "costs" if rows["kind"].iloc[1] == "the plan" else "would cost"
     if fair >= free:
         return f"{rule} {costs} nothing."
-    return (
-        f"{rule} {costs} {roughly(free - fair)} in {result_name(objective, unit)}, or {1 - fair / free:.0%}."
-        if free > 0
-        else f"{rule} {costs} {roughly(-fair)}, as no site pays."
-    )
+    share = f", or {1 - fair / free:.0%}" if free > 0 else ""
+    return f"{rule} {costs} {roughly(free - fair)} {'of ' * (objective == 'npv')}{result_name(objective, unit)}{share}."
 
 
 def _about_diversion(moved: pd.Series, assumed: Assumed, is_set: bool) -> str:

@@ -10,6 +10,7 @@ from petro_pipeline.features.demand import mean_demand
 from petro_pipeline.geo.grid import Grid
 from petro_pipeline.labels.standardizing import left_out, records_of
 from petro_pipeline.lake.side_files import LANDMARKS
+from petro_pipeline.lake.tables import TABLES
 from petro_pipeline.lake.version import Version
 from petro_pipeline.report import figures, sentences
 from petro_pipeline.report.drawing import CLASS_COLOURS, Gallery
@@ -24,14 +25,15 @@ from petro_pipeline.study.study_file import Study
 
 SHORTLIST = 25
 MOST_LISTED = 500
-MAY_BE_EMPTY = {"rank": "Int64", "class": "Int64", "new_operator": "boolean"}
+KINDS = {"integer": "Int64", "boolean": "boolean"}
+"""As pandas would otherwise write an empty whole number's neighbours as 1.0."""
 
 
 def _export(tables: dict[str, pd.DataFrame], grid: Grid, simulated: bool, folder: Path) -> None:
     """Each row carries the verdict, as these files travel without the page."""
     for name, first in (("site_scores", "rank"), ("candidate_scores", "rank"), ("portfolio", "order")):
         table = tables[name].sort_values(first).assign(verdict=tables["verdict"]["skill"].item(), simulated=simulated)
-        table = table.astype({name: kind for name, kind in MAY_BE_EMPTY.items() if name in table})
+        table = table.astype({each.name: KINDS[each.type] for each in TABLES[name].own_columns if each.type in KINDS})
         points = shapely.points(table[["lon", "lat"]].to_numpy())
         shapes = grid.squares(*grid.locate(table["lon"], table["lat"])) if name == "site_scores" else points
         write_csv(table, folder / f"{name}.csv")

@@ -6,6 +6,7 @@ from io import BytesIO
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from xlsxwriter import Workbook
 from xlsxwriter.utility import xl_col_to_name
@@ -28,11 +29,11 @@ FORMATS = {
     "General": "order year value ports dc_ports power_kw sites min_per_district builds expansions "
     "stations new_stations",
 }
+LIVE = ("discount_rate", "growth", "energy_cost", "first_year_share", "diversion")
 READ_ME = (
-    "Cash flows, and the npv and irr in Portfolio, are formulas. They follow discount_rate, growth, first_year_share "
-    "and diversion in Assumptions, and demand_mean, costs and unit prices in Portfolio. All else, the ranges and the "
-    "choice of sites included, changes only with a new run. The cost falls in year 0, and each later year is "
-    "discounted from its end."
+    "Cash flows, and the npv and irr in Portfolio, are formulas. They follow the marked figures in Assumptions, and "
+    "demand_mean, the costs and the unit prices in Portfolio. All else, the ranges and the choice of sites included, "
+    "changes only with a new run. The cost falls in year 0, and each later year is discounted from its end."
 )
 Formulas = Callable[[int], dict[str, str]]
 """A row's formulas by column, from its position in the table."""
@@ -79,7 +80,11 @@ def _money_sheets(book: Workbook, plan: pd.DataFrame, flows: pd.DataFrame, assum
         cash, discounted = (
             f"'Cash flows'!{of_flows[name]}{first}:{of_flows[name]}{last}" for name in ("cash", "discounted")
         )
-        return {"npv": f"=SUM({discounted})", "irr": f"=IRR({cash},{plan['irr'].iloc[action]:.2f})"}
+        found, paid = (
+            {"npv": f"=SUM({discounted})", "irr": f"=IRR({cash},{plan['irr'].iloc[action]:.2f})"},
+            plan["unit_cost"].iloc[action],
+        )
+        return found | ({"unit_cost": f"={given['energy_cost']}*{paid / assumed.energy_cost:.12g}"} if paid > 0 else {})
 
     def year_of(position: int) -> dict[str, str]:
         action, year = divmod(position, years)
@@ -98,7 +103,13 @@ def _money_sheets(book: Workbook, plan: pd.DataFrame, flows: pd.DataFrame, assum
             "discounted": f"={here['cash']}/(1+{given['discount_rate']})^{here['year']}",
         }
 
-    _sheet(book, "Assumptions", assumptions[["name", "value", "source", "meaning"]])
+    _sheet(
+        book,
+        "Assumptions",
+        assumptions[["name", "value", "source"]].assign(
+            formulas_follow_it=np.where(assumptions["name"].isin(LIVE), "yes", "no"), meaning=assumptions["meaning"]
+        ),
+    )
     _sheet(book, "Portfolio", plan[PORTFOLIO], returns)
     _sheet(book, "Cash flows", flows, year_of)
 

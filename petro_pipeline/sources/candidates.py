@@ -2,8 +2,10 @@
 
 import pandas as pd
 
+from petro_pipeline.runtime.errors import PetroError
 from petro_pipeline.sources.reading.intake import Intake
 from petro_pipeline.sources.reading.places import places_of, read_rows, with_cells
+from petro_pipeline.study.source_settings import FURTHER_COSTS
 
 
 def read_candidates(intake: Intake) -> pd.DataFrame | None:
@@ -11,4 +13,12 @@ def read_candidates(intake: Intake) -> pd.DataFrame | None:
     if not (source := intake.study.candidates):
         return None
     attributes = [*source.further, *(intake.study.stations.further if intake.study.stations else ())]
-    return with_cells(intake, places_of(intake, *read_rows(intake, "candidates", source, attributes), "candidate_id"))
+    reader, rows = read_rows(intake, "candidates", source, attributes)
+    # Taken as unknown, it would count as nothing, and that site would look the better for it.
+    for heading in (origin.headings.get(name, "") for origin in reader.origins for name in FURTHER_COSTS):
+        if unread := reader.unread.tallies.get(heading):
+            raise PetroError(
+                f"[candidates] '{heading}' should hold {unread.expected}, and has "
+                f"{', '.join(map(repr, unread.examples))}, first {unread.first}. Give a figure, or none."
+            )
+    return with_cells(intake, places_of(intake, reader, rows, "candidate_id"))

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from petro_pipeline.runtime.errors import PetroError
+from petro_pipeline.sources.quality.notes import Note
 from petro_pipeline.sources.quality.plausibility import no_data_codes
 from petro_pipeline.sources.reading.intake import Intake, judge
 
@@ -27,6 +28,11 @@ def read_supply(intake: Intake) -> pd.DataFrame | None:
     kept = intake.kept([reader], rows).sort_values(said, ignore_index=True)
     names = kept["name"].fillna(pd.Series([f"#{n + 1}" for n in kept.index], dtype="str"))
     same = names.str.casefold().str.replace(r"\s", "", regex=True)
+    if len(differing := names[kept["spare_kw"].groupby(same).transform("nunique") > 1]):
+        message = (
+            f"Rows of [supply] that share a name, such as '{differing.min()}', differ in spare_kw. The least is taken."
+        )
+        intake.note(Note("warning", "values", message))
     return kept.assign(
         item=kept.index + 1,
         substation=names.groupby(same).transform("min"),

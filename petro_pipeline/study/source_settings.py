@@ -115,6 +115,8 @@ class EnergySource(Source):
 POSITION = {"lon": "degrees", "lat": "degrees"}
 DESIGN = {"ports": "number", "dc_ports": "number", "power_kw": "power", "operator": "label", "price": "number"}
 ATTRIBUTE = "attribute_"
+FURTHER_COSTS = ("extra_cost", "running_cost", "rent")
+"""A candidate's. Where one is not given it is not counted."""
 
 
 class Places(Source):
@@ -262,7 +264,7 @@ class Pois(Source):
 
 class Candidates(Places):
     required = {"candidate_id": "text", **POSITION}
-    optional = {"name": "text", **DESIGN, "cost": "number", "rent": "number"}
+    optional = {"name": "text", **DESIGN, "cost": "number", **dict.fromkeys(FURTHER_COSTS, "number")}
 
 
 class Districts(Source):

@@ -15,7 +15,7 @@ NO_POLYGONS = pd.DataFrame(columns=["district", "substation", "spare_kw", "geome
 def assumed(**changes):
     plain = {"years": 3, "discount_rate": 0.1, "first_year_share": 1, "reach_m": 1500, "diversion": 1}
     nothing = "growth first_year_error diversion_error market_swing nearby_correlation common_correlation"
-    more = "slow_unused fast_unused running_cost expansion_error"
+    more = "slow_unused fast_unused expansion_error"
     return Assumed(**dict.fromkeys(f"{nothing} {more}".split(), 0) | plain | changes)
 
 
@@ -31,7 +31,7 @@ def actions(metres, mean, **changes):
     plain = {"action": "build", "design": "plain", "site": site, "candidate_id": site, "cell_id": site}
     plain |= {"station_id": None, "evidence": "ok", "excluded": False, "ports": 2.0, "dc_ports": 0.0, "power_kw": 11.0}
     plain |= {"capacity": np.nan, "chance_of_use": 1.0, "crowding": 0.0, "shared": 0.0, "cost": 1000.0}
-    plain |= {"running_cost": 0.0, "rent": 0.0, "unit_price": 0.5, "unit_cost": 0.3}
+    plain |= {"running_cost": 0.0, "rent": 0.0, "extra_cost": 0.0, "unit_price": 0.5, "unit_cost": 0.3}
     plain |= dict.fromkeys(("demand", "demand_low", "demand_high"), rows["demand_mean"])
     return rows.assign(**plain | changes)
 

@@ -166,15 +166,21 @@ def test_a_change_of_money_reruns_only_the_plan_and_the_report(copy, file, old, 
 
 
 @pytest.mark.parametrize(
-    ("old", "new", "said"),
+    ("file", "old", "new", "said"),
     [
-        ("energy_cost = 0.2", "", "the sites have no income"),
-        ("cost = 30000", "", "7 of the 7 candidates have no cost"),
-        ("budget = 40000", "budget = 10000\nmin_per_district = 1", "together with budget = 10000"),
+        (
+            "candidates.csv",
+            ",250,",
+            ",tbc,",
+            "'rent' should hold a number of 0 or more, and has 'tbc', first in .*line 2",
+        ),
+        ("study.toml", "energy_cost = 0.2", "", "the sites have no income"),
+        ("study.toml", "cost = 30000", "", "7 of the 7 candidates have no cost"),
+        ("study.toml", "budget = 40000", "budget = 10000\nmin_per_district = 1", "together with budget = 10000"),
     ],
 )
-def test_a_plan_that_cannot_be_made_says_why(copy, old, new, said):
-    copy.edit("study.toml", old, new)
+def test_a_plan_that_cannot_be_made_says_why(copy, file, old, new, said):
+    copy.edit(file, old, new)
     with pytest.raises(PetroError, match=said):
         copy.build("report")
 

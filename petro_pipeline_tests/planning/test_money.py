@@ -10,7 +10,7 @@ from petro_pipeline.planning.cases import business_cases, expected
 from petro_pipeline.study.settings import Design
 from petro_pipeline_tests.planning.made_up import NO_POLYGONS, actions, assumed, places
 
-NO_CANDIDATES = pd.DataFrame(columns=["candidate_id", "ports", "price", "cost", "rent"])
+NO_CANDIDATES = pd.DataFrame(columns=["candidate_id", "ports", "price", "cost", "extra_cost", "running_cost", "rent"])
 
 
 def test_a_case_worked_on_paper():
@@ -91,7 +91,24 @@ def test_a_private_station_does_not_show_in_the_figures_of_a_site_beside_it():
 def test_designs_are_weighed_only_where_each_has_a_cost(costs, planned):
     designs = [Design(name=name, ports=2, cost=cost) for name, cost in zip("ab", costs, strict=False)]
     scores = actions([0], 10.0, design="a")
-    assert builds(designs, scores, scores.drop(columns="design"), NO_CANDIDATES)["design"].tolist() == [planned]
+    assert builds(designs, scores, scores.drop(columns="design"), NO_CANDIDATES, assumed())["design"].tolist() == [
+        planned
+    ]
+
+
+def test_a_candidate_of_its_own_design_does_not_run_for_free_and_an_extra_cost_adds_to_any():
+    designs = [
+        Design(name="slow", ports=2, power_kw=7, cost=10, running_cost=900),
+        Design(name="rapid", ports=1, power_kw=50, cost=40, running_cost=2500),
+    ]
+    scores = actions([0, 1], 10.0, design=["its own", "slow"], dc_ports=[2.0, 0], power_kw=[50.0, 7])
+    quotes = pd.DataFrame({"candidate_id": ["C0", "C1"], "cost": 70.0, "extra_cost": 5.0}).reindex(
+        columns=NO_CANDIDATES.columns
+    )
+    found = with_terms(
+        builds(designs, scores, scores, quotes, assumed()).assign(station_id=None), far_station(), assumed()
+    )
+    assert found[["cost", "running_cost"]].values.tolist() == [[75, 5000], [15, 900]]
 
 
 def test_an_expansion_adds_like_ports_at_a_busy_public_station():

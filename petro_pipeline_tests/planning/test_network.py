@@ -15,7 +15,7 @@ SOLD = {
 }
 
 
-def network(trusted):
+def network(trusted, sessions=True):
     stations = pd.DataFrame(
         {"station_id": [*SOLD, "unused", "rival's"], "ports": 2.0, "dc_ports": 0.0, "power_kw": 11.0}
     )
@@ -27,7 +27,13 @@ def network(trusted):
     totals = pd.DataFrame(
         {"station_id": "broken", "uptime": [1, 0.4], "first_day": END - pd.to_timedelta([9, 29], "D")}
     )
-    figures = own_figures(stations, days.assign(days=30, partial=False), totals.assign(last_day=END))
+    figures = own_figures(
+        stations,
+        days.assign(days=30, partial=False),
+        totals.assign(last_day=END),
+        totals["station_id"],
+        sessions=sessions,
+    )
     return advise(figures.assign(demand=50, demand_low=20), trusted).set_index("station_id")
 
 
@@ -46,3 +52,8 @@ def test_without_skill_only_a_stations_own_figures_give_advice():
     assert network(False)["advice"].compare(network(True)["advice"]).to_dict("index") == {
         "poor": {"self": "keep", "other": "review"}
     }
+
+
+def test_a_station_that_the_totals_leave_out_is_unknown_and_not_unused():
+    unlisted = network(True, sessions=False).loc["unused"]
+    assert np.isnan(unlisted["actual"]) and unlisted["why"] == "It has no records, so its use is unknown."

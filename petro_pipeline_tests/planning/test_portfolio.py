@@ -61,9 +61,30 @@ def test_the_objective_decides_between_a_large_design_and_a_cheap_one():
     assert designs == [["large"], ["small"]]
 
 
-def test_nothing_is_built_where_nothing_pays():
-    with pytest.raises(Lacking, match="build nothing"):
-        chosen(actions([0], 1.0), objective="npv")
+@pytest.mark.parametrize(
+    ("demand", "settings", "said"),
+    [
+        (1.0, {}, "No site is expected to earn its cost"),
+        (50.0, {"budget": 500}, "budget of 500 is below the cheapest action worth taking, at 1,000"),
+        (50.0, {"supply": substations([0], 5)}, "too little spare power"),
+    ],
+)
+def test_an_empty_plan_gives_the_true_reason(demand, settings, said):
+    with pytest.raises(Lacking, match=said):
+        chosen(actions([0], demand), objective="npv", **settings)
+
+
+@pytest.mark.parametrize(
+    ("limit", "settings"),
+    [
+        ("budget", {"budget": 1500}),
+        ("sites", {"sites": 1}),
+        ("supply", {"supply": substations([0], 30)}),
+        ("worth", {}),
+    ],
+)
+def test_a_plan_says_what_limits_it(limit, settings):
+    assert planner(actions([0, 9000], 50.0), **settings).plan()[1]["limited_by"] == limit
 
 
 def test_an_npv_needs_an_income_for_every_site():

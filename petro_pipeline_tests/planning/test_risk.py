@@ -48,7 +48,7 @@ def test_the_widest_swing_comes_first_and_what_has_no_bearing_is_left_out():
     plan = expected(actions([0], 100.0, cost=400_000), assumed())
     table = sensitivities(plan, assumed(), 0)
     assert table.iloc[0][["factor", "at_low"]].tolist() == [
-        "Cost to build",
+        "The cost to build",
         pytest.approx(plan["npv"].item() + 100_000),
     ]
     assert "Running costs and rent" not in table["factor"].tolist()

@@ -231,3 +231,20 @@ def test_stations_and_their_use_alone_reach_a_report_with_each_design_at_each_ca
     assert all(
         "regional feature" in (project.store.folder / page).read_text() for page in ("report.html", "study.html")
     )
+
+
+@pytest.mark.slow
+def test_an_opening_that_turned_private_stays_off_the_page_when_it_has_left_the_list(project, tiny_encoder):
+    project.with_network(5, 8, tiny_encoder).add_quarter().add_quarter("2024-01").add_quarter("2024-04")
+    project.append(
+        "sessions.csv", "".join(line.replace("S4", "Depot") for line in project.sessions_in("2023-10") if "S4" in line)
+    )
+    listed = pd.read_csv(project.folder / "stations.csv").assign(publish="yes")
+    depot = pd.DataFrame([("Depot", *at(500, 500))], columns=["station_id", "lon", "lat"])
+    project.edit("study.toml", "stations.csv", "stations-{quarter}.csv")
+    for number, publish in enumerate([[], ["yes"], ["no"], []]):
+        quarter = Q3.shifted(number)
+        project.write(f"stations-{quarter}.csv", pd.concat([listed, *(depot.assign(publish=each) for each in publish)]))
+        project.build(["site_scores", "backtest", "stations", "report"][number], quarter)
+    assert project.sql("SELECT station_id, publish FROM backtest") == [("Depot", True)]
+    assert "Depot" not in (project.store.folder / f"reports/{quarter}/report.html").read_text()

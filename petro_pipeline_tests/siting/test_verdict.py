@@ -6,6 +6,7 @@ from scipy.stats import spearmanr
 from petro_pipeline.siting.calibration import calibrate
 from petro_pipeline.siting.verdict import judge, skill_of
 from petro_pipeline_tests.siting.networks import places
+from petro_pipeline_tests.support import at
 
 
 def verdict_on(sites, place, overall, in_districts=None):
@@ -48,3 +49,11 @@ def test_calibration_counts_each_kind():
     found = calibrate(hidden).set_index("kind")[["stations", "coverage", "estimated_total", "real_total"]]
     assert found.loc[["slow", "under 10 kW", "2 ports"]].to_numpy().tolist() == [[2, 0.5, 9, 10]] * 3
     assert found.loc[["fast", "1 port", "top tenth"]].to_numpy().tolist() == [[1, 1, 10, 9]] * 3
+
+
+@pytest.mark.slow
+def test_a_merged_charger_with_one_bad_row_is_not_counted_as_unplaced(project, tiny_encoder):
+    project.with_network(6, 4, tiny_encoder).edit("study.toml", "[sessions]", "merge_m = 30\n[sessions]")
+    project.append("stations.csv", "twin,{},{}\ntwin,,\nlost,,\n".format(*at(5)))
+    project.build("verdict")
+    assert "also has 1 ids with no usable position" in project.table("verdict")["sentence"].item()

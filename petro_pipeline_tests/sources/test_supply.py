@@ -12,6 +12,7 @@ def read(project, *rows):
 def test_rows_with_one_name_are_one_substation_and_an_overloaded_one_has_nothing(project):
     rows = ["Mill Road,4.1,52.1,90", "mill road ,4.2,52.1,80", ",4.3,52.1,-20", ",4.4,52.1,0", ",4.4,52.1,0"]
     assert read(project, *rows) == [("Mill Road", 80), ("Mill Road", 80), ("#3", 0), ("#4", 0)]
+    assert "'Mill Road', differ in spare_kw" in project.check().said
 
 
 @pytest.mark.parametrize(

@@ -136,6 +136,8 @@ TABLES = (
         CELL_ID,
         *DESIGN,
         amount("cost", "What it would cost to build"),
+        amount("extra_cost", "Added to the cost of whatever is built there, such as for its grid connection"),
+        amount("running_cost", "A year, where its design gives none"),
         amount("rent", "What it would cost a year to stay there"),
         **ATTRIBUTES,
     ),

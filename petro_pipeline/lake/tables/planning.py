@@ -45,7 +45,7 @@ ACTION = (
     amount("unit_price", "Taken for each unit of demand; or the margin, where that is all that is known"),
     amount("unit_cost", "Paid for the energy in each unit of demand; 0 beside a margin"),
     *RETURNS,
-    amount("break_even", "Its own established daily demand at which the NPV is 0; empty if its ports cannot sell that"),
+    amount("break_even", "The established daily demand that it must sell for an NPV of 0; empty if its ports cannot"),
 )
 TOTALS = (
     integer("builds", "New stations").optional,
@@ -139,6 +139,14 @@ TABLES = (
         "objective",
         text("objective", "What it maximizes", "demand", "npv", "coverage"),
         *TOTALS,
+        text(
+            "limited_by",
+            "Why no more is done; worth where nothing else would add to it",
+            "budget",
+            "sites",
+            "supply",
+            "worth",
+        ),
         integer("options", "Actions that could have been chosen"),
         integer("shortlisted", "Those that the solver weighed together"),
         number("shortlist_gap", "No plan from the shortlist is better by more than this share", 0),

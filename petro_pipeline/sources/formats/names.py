@@ -57,6 +57,8 @@ SYNONYMS = {
     "soc": "soc, state_of_charge, soc_percent, soc_pct, battery_level, 剩余电量, 荷电状态, 电池电量",
     "category": "category, type, amenity, fclass, kind, poi_type, kategorie, catégorie, 类别, 类型, 大类",
     "cost": "cost, build_cost, capex, 成本, 投资, 造价",
+    "extra_cost": "extra_cost, connection_cost, grid_connection_cost",
+    "running_cost": "running_cost, opex",
     "rent": "rent, annual_rent, rent_a_year, rent_per_year, 年租金",
     "spare_kw": "spare_kw, headroom_kw, spare_mw, headroom_mw, headroom, spare_capacity",
 }

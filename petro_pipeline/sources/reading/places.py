@@ -12,12 +12,12 @@ from petro_pipeline.sources.reading.hardware import with_dc_ports
 from petro_pipeline.sources.reading.intake import Intake, judge
 from petro_pipeline.sources.reading.reader import Reader
 from petro_pipeline.study.quarters import Quarter
-from petro_pipeline.study.source_settings import ATTRIBUTE, Places
+from petro_pipeline.study.source_settings import ATTRIBUTE, FURTHER_COSTS, Places
 
 SAME_PLACE_M = 1000
 WITHIN_A_FILE = {
     **dict.fromkeys(("name", "operator", "opened", "opened_by"), "min"),
-    **dict.fromkeys(("in_service", "ports", "dc_ports", "power_kw", "price", "cost", "rent"), "max"),
+    **dict.fromkeys(("in_service", "ports", "dc_ports", "power_kw", "price", "cost", *FURTHER_COSTS), "max"),
 }
 MOSTLY_NUMBERS = 0.8
 
@@ -65,7 +65,7 @@ def combined(chargers: pd.DataFrame, quarter: Quarter | None) -> pd.DataFrame:
     went_earlier = closed < closed.groupby(level=0).transform("max")
     now = chargers[stands.to_numpy() | ~(stands.groupby(level=0).transform("any") | went_earlier).to_numpy()]
     groups, ever = now.groupby(level=0), chargers.groupby(level=0)
-    found = groups.agg({name: "max" for name in ("in_service", "power_kw", "cost", "rent") if name in now})
+    found = groups.agg({name: "max" for name in ("in_service", "power_kw", "cost", *FURTHER_COSTS) if name in now})
     words = [name for name in now if name in ("name", "operator") or name.startswith(ATTRIBUTE)]
     found = found.assign(**{name: commonest(now[name], now.index) for name in words}, price=groups["price"].median())
     # A charger whose ports are not given has at least one.

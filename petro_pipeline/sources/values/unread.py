@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 from petro_pipeline.sources.quality.notes import Note
 from petro_pipeline.sources.values import numbers
 from petro_pipeline.sources.values.opened import Opened
+from petro_pipeline.study.source_settings import FURTHER_COSTS
 
 MOST_EXAMPLES = 4
 AMOUNT = (0, 1e12, "a number of 0 or more")
@@ -20,7 +21,7 @@ LIMITS = {
     "uptime": (0, 100, "a share of 0 to 100%"),
     "power_kw": (1e-9, 1e6, "a power above 0"),
     "cost": AMOUNT,
-    "rent": AMOUNT,
+    **dict.fromkeys(FURTHER_COSTS, AMOUNT),
     "wait_min": (0, 998, "a wait of 0 to 998 minutes"),
     "distance_km": (0, 998, "a distance of 0 to 998 km"),
     "soc": (0, 100, "a charge of 0 to 100%"),

@@ -30,7 +30,8 @@ MOST_COLUMNS = 40
 def _toml(value: object) -> str:
     """On one line, so that a question can stand beside it."""
     if isinstance(value, dict):
-        return "{" + ", ".join(f"{tomlkit.key(name).as_string()} = {_toml(each)}" for name, each in value.items()) + "}"
+        (table := tomlkit.inline_table()).update(value)
+        return table.as_string()
     return tomlkit.item(value).as_string()
 
 
