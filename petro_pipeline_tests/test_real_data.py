@@ -64,6 +64,8 @@ def test_scotlands_reports_make_its_stations_and_its_ledger(tmp_path):
     assert project.sql(in_quarter) == [(5199, 6_532_103.93)]
     assert project.sql("SELECT count(*) FROM districts") == [(32,)]
     assert project.sql("SELECT max(days) FROM station_days") == [(31,)]
+    project.build("residents")
+    assert project.sql("SELECT count(DISTINCT district), round(sum(people)) FROM residents") == [(32, 5_424_800)]
 
 
 @pytest.mark.slow
@@ -75,6 +77,7 @@ def test_the_hagues_polls_alone_reach_a_report_on_every_station_in_use(tmp_path)
     assert project.sql("SELECT overall_rank_correlation > 0.33, skill <> 'none' FROM verdict") == [(True, True)]
     assert project.sql("FROM calibration WHERE stations >= 100 AND coverage NOT BETWEEN 0.72 AND 0.88") == []
     assert project.sql("SELECT DISTINCT design FROM design_scores") == [("kerbside",)]
+    assert project.sql("SELECT design, count(*) FROM portfolio GROUP BY 1") == [("kerbside", 50)]
 
 
 @pytest.mark.slow

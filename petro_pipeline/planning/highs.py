@@ -8,9 +8,9 @@ import numpy as np
 from scipy import sparse
 from scipy.optimize import LinearConstraint
 
-MOST_NODES = 300
-"""The limit is on its work and not its time, so that the answer is the same on any machine."""
-OPTIONS = {"output_flag": False, "threads": 1, "mip_max_nodes": MOST_NODES, "mip_feasibility_tolerance": 1e-9}
+MOST_WORK = 300_000
+"""Nodes times variables. The limit is not on its time, so that the answer is the same on any machine."""
+OPTIONS = {"output_flag": False, "threads": 1, "mip_feasibility_tolerance": 1e-9}
 
 
 class Answer(NamedTuple):
@@ -26,11 +26,12 @@ def maximize(
     choices: int,
     gap: float,
     start: np.ndarray | None = None,
+    work: int = MOST_WORK,
 ) -> Answer:
     """All variables lie from 0 to 1, and the first `choices` are whole. A constraint may leave out the others."""
     solver: Any = highspy.Highs()
     columns = np.arange(len(gains), dtype=np.int32)
-    for name, value in (OPTIONS | {"mip_rel_gap": gap}).items():
+    for name, value in (OPTIONS | {"mip_rel_gap": gap, "mip_max_nodes": 1 + work // len(gains)}).items():
         solver.setOptionValue(name, value)
     solver.addVars(len(gains), np.zeros(len(gains)), np.ones(len(gains)))
     solver.changeColsCost(len(gains), columns, -gains)

@@ -1,22 +1,23 @@
 """The best set of actions, by HiGHS, and how far from the optimum it may be."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.optimize import LinearConstraint, minimize_scalar
+from scipy.optimize import LinearConstraint
 
-from petro_pipeline.geo.distance import on_a_plane
 from petro_pipeline.planning.greedy import Choosing
-from petro_pipeline.planning.highs import maximize
+from petro_pipeline.planning.highs import Answer, maximize
 from petro_pipeline.planning.objectives import Objective
 from petro_pipeline.planning.rules import Limits, Rules
 from petro_pipeline.runtime.errors import PetroError
 
 ALL_OF = 200
 """So many actions are all weighed together. Of more, a shortlist is."""
-LARGEST_POOL = 3000
+LARGEST_POOL, LARGEST_MODEL = 3000, 15_000
+FOR_A_CEILING = 150, 800
 WIDER = 1.5
 BEST_ALONE = 20
 SPARE_IN_A_DISTRICT = 2
@@ -97,6 +98,24 @@ def _without_idle(plan: np.ndarray, rules: Rules, objective: Objective, limits: 
     return plan
 
 
+def _weigh(
+    rules: Rules,
+    objective: Objective,
+    limits: Limits,
+    pool: np.ndarray,
+    charges: np.ndarray | float = 0,
+    **options: Any,
+) -> Answer:
+    """The pool's best choice, with `charges` taken off each action's worth. There is none if the model is too large."""
+    if len(pool) > LARGEST_POOL or len((model := objective.linear(pool)).gains) > LARGEST_MODEL:
+        return Answer(None, np.inf)
+    gains, scale = model.gains.copy(), max(np.abs(objective.alone[pool]).max(), 1e-9)
+    gains[: len(pool)] -= charges
+    constraints = [*rules.constraints(pool, limits).values(), LinearConstraint(model.rows, ub=model.most)]
+    answer = maximize(gains / scale, constraints, len(pool), 1e-6 if len(pool) <= ALL_OF else 2e-3, **options)
+    return answer._replace(ceiling=answer.ceiling * scale)
+
+
 def solve(rules: Rules, objective: Objective, limits: Limits, known: Iterable[np.ndarray] = ()) -> Solution:
     """It is never worse than a plan made one action at a time, or than one of the `known` that keeps the rules."""
     plans, listed = _simple_plans(rules, objective, limits)
@@ -104,39 +123,34 @@ def solve(rules: Rules, objective: Objective, limits: Limits, known: Iterable[np
     listed[best] = True
     useful = (objective.alone > 0) | ((rules.district >= 0) & bool(limits.min_per_district))
     pool = np.flatnonzero(useful if useful.sum() <= ALL_OF else useful & listed)
-    if 0 < len(pool) <= LARGEST_POOL:
-        model, scale = objective.linear(pool), max(np.abs(objective.alone[pool]).max(), 1e-9)
-        constraints = [*rules.constraints(pool, limits).values(), LinearConstraint(model.rows, ub=model.most)]
-        gap = 1e-6 if len(pool) <= ALL_OF else 2e-3
-        answer = maximize(model.gains / scale, constraints, len(pool), gap, np.isin(pool, best))
+    if len(pool):
+        answer = _weigh(rules, objective, limits, pool, start=np.isin(pool, best))
         if answer.chosen is not None and rules.allow(found := pool[answer.chosen], limits):
-            best, most = max([best, found], key=objective.value), answer.ceiling * scale
+            best, most = max([best, found], key=objective.value), answer.ceiling
     value = objective.value(best := _without_idle(best, rules, objective, limits))
     return Solution(best, value, len(pool), max(most, value), len(pool) == useful.sum())
 
 
+def _ceiling_under(
+    rules: Rules, objective: Objective, limits: Limits, uses: np.ndarray, most: float, count: int
+) -> float:
+    """The actions that give most for what they use of one limit are weighed together.
+
+    Whatever they leave of the limit earns at the next one's rate, which no other action can beat.
+    """
+    rates = np.where(objective.alone > 0, objective.alone / np.maximum(uses, 1e-9), 0)
+    order = np.argsort(-rates, kind="stable")
+    pool, rate = np.sort(order[:count]), rates[order[count:]].max(initial=0)
+    answer = _weigh(rules, objective, replace(limits, min_per_district=0), pool, rate * uses[pool], work=0)
+    apart = np.interp(most, np.r_[0, uses[order].cumsum()], np.r_[0, objective.alone[order].clip(0).cumsum()])
+    return min(answer.ceiling + rate * most, float(apart))
+
+
 def ceiling(rules: Rules, objective: Objective, limits: Limits, solution: Solution) -> float:
-    """What no plan at all exceeds. Beyond the shortlist it lets sites take nothing from each other, so it is loose."""
-    useful = np.flatnonzero(objective.alone > 0)
-    # A square whose corners are closer than the spacing holds one new station at most.
-    flat = on_a_plane(rules.actions.iloc[useful], rules.at.mean(axis=0))
-    tiles = pd.DataFrame(np.floor(flat / max(0.7 * rules.spacing_m, 1e-3))).assign(
-        own=np.where(rules.is_build[useful] & (rules.spacing_m > 0), -1, rules.place[useful])
-    )
-    tile = tiles.groupby([0, 1, "own"]).ngroup().to_numpy()
-    gains, cost = objective.alone[useful], rules.cost[useful]
-
-    def at_price(price: float) -> float:
-        """Any price on money gives a bound."""
-        np.maximum.at(best := np.zeros(len(useful)), tile, gains - price * cost)
-        return np.sort(best)[::-1][: int(min(limits.sites, len(best)))].sum() + (price and price * limits.budget)
-
-    found = [
-        at_price(0),
-        objective.ceiling(limits),
-        solution.shortlist_ceiling if solution.complete else np.inf,
-    ]
-    if limits.budget < np.inf and (cost > 0).any():
-        highest = (gains[cost > 0] / cost[cost > 0]).max()
-        found.append(minimize_scalar(at_price, bounds=(0, highest), options={"xatol": highest / 1e4}).fun)
+    """What no plan at all exceeds. Where there is a shortlist it is loose, and pays no heed to districts."""
+    if solution.complete and solution.shortlist_ceiling < np.inf:
+        return solution.shortlist_ceiling
+    count, found = int(np.clip(4 * len(solution.chosen), *FOR_A_CEILING)), [objective.ceiling(limits)]
+    for uses, most in ((rules.cost, limits.budget), (np.ones(len(rules.cost)), limits.sites)):
+        found += [_ceiling_under(rules, objective, limits, uses, most, count)] if most < np.inf else []
     return max(min(found), solution.value)

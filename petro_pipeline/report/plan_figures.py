@@ -58,7 +58,7 @@ def budget_curve(gallery: Gallery, alternatives: pd.DataFrame, objective: str, u
             ylabel=name if name.startswith("kWh") else name[0].upper() + name[1:],
             xlim=(0, None),
         )
-        axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
+        axes.xaxis.set_major_locator(MaxNLocator(6, integer=True, steps=[1, 2, 5, 10]))
         for axis in (axes.xaxis, axes.yaxis):
             axis.set_major_formatter(EngFormatter(sep=""))
         axes.legend(loc="upper left")

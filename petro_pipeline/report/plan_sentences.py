@@ -93,7 +93,7 @@ def _about_diversion(moved: pd.Series, assumed: Assumed, is_set: bool) -> str:
         return said + " That is an assumption, as the data has too few openings to measure it." * (not is_set)
     seen = f"{moved['measured']:.0%} (standard error {100 * moved['measured_error']:.0f})"
     pulled = f", which is pulled toward an assumed {moved['assumed']:.0%}" * (not is_set)
-    return f"{said} The {moved['stations']:,} stations near openings show {seen}{pulled}."
+    return f"{said} The {moved['stations']:,.0f} stations near openings show {seen}{pulled}."
 
 
 def _about_expansion(grown: pd.Series) -> str:
@@ -101,9 +101,8 @@ def _about_expansion(grown: pd.Series) -> str:
     said = f"Twice the ports are taken to change a station's demand by {taken}."
     if pd.isna(grown["measured"]):
         return f"{said} That is an assumption, as too few stations grew."
-    return (
-        f"{said} The {grown['stations']} stations that grew show {seen}, which is pulled toward an assumed {assumed}."
-    )
+    shown = f"The {grown['stations']:,.0f} stations that grew show {seen}"
+    return f"{said} {shown}, which is pulled toward an assumed {assumed}."
 
 
 def about_effects(effects: pd.DataFrame, assumed: Assumed, study: Study) -> list[str]:

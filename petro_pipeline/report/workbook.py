@@ -25,9 +25,8 @@ PORTFOLIO = [
 FORMATS = {
     "0.0%": "chance_of_use shared turned_away chance_of_loss irr uptime utilization gap shortlist_gap",
     "0.00000": "lat lon",
-    "0.000": "unit_price unit_cost",
-    "General": "order year value ports dc_ports power_kw sites min_per_district builds expansions "
-    "stations new_stations",
+    "0.000": "unit_price unit_cost value",
+    "General": "order year ports dc_ports power_kw sites min_per_district builds expansions stations new_stations",
 }
 LIVE = ("discount_rate", "growth", "energy_cost", "first_year_share", "diversion")
 READ_ME = (
@@ -41,18 +40,20 @@ Formulas = Callable[[int], dict[str, str]]
 
 def _sheet(book: Workbook, name: str, table: pd.DataFrame, formulas: Formulas = lambda _: {}) -> None:
     """A formula is stored with its value, for readers that do not calculate. A user's text is only ever a string."""
-    sheet, bold = book.add_worksheet(name), book.add_format({"bold": True, "bottom": 1})
+    sheet = book.add_worksheet(name)
     for n, (column, values) in enumerate(table.items()):
-        usual = "#,##0" if pd.api.types.is_numeric_dtype(values) and values.abs().max() >= 1000 else "#,##0.0"
+        figures = pd.api.types.is_numeric_dtype(values)
+        side = {"align": "right"} if figures else {"align": "left", "indent": 1}
+        usual = "#,##0" if figures and values.abs().max() >= 1000 else "#,##0.0"
         look = next((look for look, names in FORMATS.items() if column in names.split()), usual)
-        widest = 12 if pd.api.types.is_numeric_dtype(values) else values.fillna("").astype(str).map(len).max()
+        widest = 12 if figures else values.fillna("").astype(str).map(len).max()
         sheet.set_column(
             n,
             n,
             min(max(len(str(column)), widest if len(table) else 0) + 3, 100),
-            book.add_format({"num_format": look}),
+            book.add_format({"num_format": look, **side}),
         )
-        sheet.write_string(0, n, column, bold)
+        sheet.write_string(0, n, column, book.add_format({"bold": True, "bottom": 1, **side}))
     for position, row in enumerate(rows(table)):
         written = formulas(position)
         for n, (column, value) in enumerate(row.items()):
@@ -124,6 +125,7 @@ def write_workbook(tables: dict[str, pd.DataFrame], summary: list[str], path: Pa
         sheet.set_column(1, 1, 16, book.add_format({"num_format": "#,##0"}))
         for n, line in enumerate(lines := [*summary, *[READ_ME] * bool(len(plan))]):
             sheet.write_string(n, 0, line)
+            sheet.set_row(n, 15 * (len(line) // 95 + 1) + 6)
         totalled = [
             (name, said)
             for name, said in {"cost": "Total cost", "npv": "Total NPV"}.items()

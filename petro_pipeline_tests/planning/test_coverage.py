@@ -44,3 +44,10 @@ def test_who_is_within_reach_before_and_after_and_who_is_left_out():
     assert table.values.tolist() == [["E", 44, 0, 0, 0, 0], ["W", 7, 3, 7, 1, 1]]
     gaps = largest_gaps(people, pd.concat([public, plan]), 1000)
     assert gaps["people"].tolist() == [24, 20] and gaps["nearest_m"].iloc[1] == pytest.approx(5500, rel=0.005)
+
+
+def test_the_simulated_city_has_people_and_districts_where_its_study_asks_for_coverage(project):
+    city = "[simulation]\nsize_km = 4\nstations = 5\nvehicles = 50"
+    project.describe(more=f'{city}\n[coverage]\npopulation = "population"\nwithin_m = 500')
+    project.build("residents")
+    assert project.sql("SELECT count(DISTINCT district), sum(people) FROM residents") == [(9, 5000)]

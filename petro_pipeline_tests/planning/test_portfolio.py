@@ -194,11 +194,10 @@ def test_the_plan_is_the_best_of_all(seed, objective):
     assert value == pytest.approx(best_of_all(*problem), rel=0.002) and quality["gap"] < 1e-5
 
 
-@pytest.mark.parametrize("objective", SHARES)
-def test_the_gap_still_holds_where_the_shortlist_misses_the_best(monkeypatch, objective):
-    for name, value in {"ALL_OF": 0, "BEST_ALONE": 0, "WIDER": 0.1, "LARGEST_POOL": 0}.items():
+def test_the_gap_still_holds_where_the_shortlist_misses_the_best(monkeypatch):
+    for name, value in {"ALL_OF": 0, "BEST_ALONE": 0, "WIDER": 0.1, "FOR_A_CEILING": (6, 6)}.items():
         monkeypatch.setattr(solver, name, value)
-    problems = [(*random_problem(seed, 8), objective, 0) for seed in range(6)]
+    problems = [(*random_problem(seed, 8), objective, 0) for seed in range(6) for objective in SHARES]
     found = [(*solved(*each), best_of_all(*each)) for each in problems]
     assert any(value < 0.995 * best for value, _, best in found)
     assert all(0.998 * best <= value * (1 + quality["gap"]) < 2.5 * best for value, quality, best in found)
