@@ -50,7 +50,7 @@ def edited(tmp_path, monkeypatch):
             "\nX = 1\nclass ",
             {"model_text_rnn", "model_text_rnn_attention"},
         ),
-        ("planning/solver.py", "WIDER = 1.5", "WIDER = 2", {"portfolio", "alternatives"}),
+        ("planning/sensitivity.py", "0.25", "0.3", {"sensitivity"}),
         ("assets/siting.py", '.query("publish")', "", {"cell_surroundings", "site_scores"}),
         ("report/templates/map.js", "(", "( ", {"report"}),
         ("report/templates/page.css", "{", "{ ", {"report", "study_report"}),

@@ -118,7 +118,11 @@ def test_the_sensor_takes_late_and_corrected_quarters_to_their_reports(project, 
 def test_the_sensor_mends_a_quarter_that_ran_before_the_one_that_it_follows(project, daemon, tiny_encoder):
     project.with_network(6, 8, tiny_encoder).add_quarter()
     assert project.execute("*report", "2023-Q4").success and project.execute("*report", "2023-Q3").success
-    following = "station_moves class_drift backtest ramp site_scores candidate_scores design_scores portfolio report"
+    following = (
+        "station_moves class_drift backtest ramp site_scores candidate_scores design_scores station_scores network "
+        "effects assumptions business_cases portfolio cash_flows plan_totals sensitivity alternatives coverage "
+        "coverage_gaps report"
+    )
     assert set(project.stale()) == {f"{name}/2023-Q4" for name in following.split()}
     assert daemon.settle() == [("2023-Q4", "planning", True)] and project.stale() == {}
     assert len(project.table("station_moves", "2023-Q4")) == 6

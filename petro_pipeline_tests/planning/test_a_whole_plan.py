@@ -198,3 +198,12 @@ def test_under_the_verdict_none_only_coverage_and_the_networks_own_figures_stand
     assert project.sql("SELECT builds, npv, demand_added, people_reached > 0 FROM plan_totals") == [
         (4, None, None, True)
     ]
+
+
+@pytest.mark.slow
+def test_candidates_that_cannot_be_rated_give_a_report_with_no_plan(copy):
+    copy.write("candidates.csv", "candidate_id,lon,lat\nnowhere,{},{}".format(*at(1000, 1000)))
+    copy.edit("study.toml", "expansion_cost = 3000", "")
+    copy.build("report")
+    assert copy.sql("SELECT evidence FROM candidate_scores") == [("no_data",)] and copy.sql("FROM business_cases") == []
+    assert "No site qualifies" in (reports(copy) / "report.html").read_text()

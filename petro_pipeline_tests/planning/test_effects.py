@@ -56,3 +56,10 @@ def test_weak_evidence_is_pulled_toward_the_assumption():
 def test_a_handful_of_stations_leaves_the_assumptions():
     found = effects(openings=4, grown=4)
     assert found["measured"].isna().all() and found["value"][:2].tolist() == pytest.approx([0.9, 0.263], abs=0.001)
+
+
+def test_an_earlier_quarter_in_another_measure_is_left_out():
+    stations = places([0], station_id="A", operator=None, power_kw=22.0, ports=2.0, since=pd.NaT)
+    days = pd.DataFrame({"station_id": "A", "day": ENDS[2:4], "energy_kwh": [np.nan, 5], "charging_hours": 1.0})
+    days = days.assign(days=30, partial=False)
+    assert monthly([(days[:1], stations), (days[1:], stations)])["demand"].tolist() == [5]

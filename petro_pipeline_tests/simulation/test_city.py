@@ -18,6 +18,8 @@ def test_it_writes_raw_files_and_a_seed_decides_them(tmp_path):
         "sessions.csv",
         "traces.parquet",
         "pois.csv",
+        "population.csv",
+        "districts.geojson",
     }
     first, same, other = ((tmp_path / name / "sessions.csv").read_bytes() for name in "abc")
     assert first == same != other
