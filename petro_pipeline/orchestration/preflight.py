@@ -8,7 +8,7 @@ from petro_pipeline.evaluation.cross_validation import features_of
 from petro_pipeline.evaluation.duration import expected_seconds, in_words
 from petro_pipeline.lake.version import Version
 from petro_pipeline.models.encoder.files import EncoderFiles
-from petro_pipeline.planning.costs import require_money
+from petro_pipeline.planning.costs import require_money, require_room
 from petro_pipeline.prompts.writer import PromptWriter
 from petro_pipeline.runtime import progress
 from petro_pipeline.study.study_file import Study
@@ -30,6 +30,8 @@ def _refuse_long_prompts(records: pd.DataFrame, encoder: EncoderFiles) -> None:
 def preflight(study: Study, steps: Collection[str], early: dict[str, Version], encoder: EncoderFiles | None) -> None:
     if "portfolio" in steps and "candidates" in early:
         require_money(study, early["candidates"].frame())
+    if "portfolio" in steps and "districts" in early:
+        require_room(study.portfolio, early["districts"].rows)
     whole = READ_WHOLE_PROMPTS | (READ_AS_THE_STUDY_SAYS if study.petroberta.text == "whole" else set())
     if encoder and "records" in early and early["records"].rows and whole.intersection(steps):
         _refuse_long_prompts(early["records"].frame(), encoder)

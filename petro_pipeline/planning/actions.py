@@ -85,10 +85,12 @@ def _priced(actions: pd.DataFrame, assumed: Assumed) -> pd.DataFrame:
     """With what a unit of demand brings in and costs. A margin is an income that is already net."""
     kwh = assumed.load_factor * rated_kw(actions) / actions["ports"] if assumed.in_hours else 1
     usual = pd.Series(np.where(is_fast(actions), assumed.fast_price, assumed.slow_price), actions.index)
-    price = actions["price"].fillna(usual) * kwh + 0 * assumed.energy_cost
+    price = actions["price"].fillna(usual) * kwh
+    known = price.notna() & (not np.isnan(assumed.energy_cost))
+    unit_price = price.where(known, assumed.margin)
     return actions.assign(
-        unit_price=price.fillna(assumed.margin),
-        unit_cost=(0 * price + assumed.energy_cost * kwh).fillna(0 * assumed.margin),
+        unit_price=unit_price,
+        unit_cost=np.where(known, assumed.energy_cost * kwh, np.where(unit_price.isna(), np.nan, 0)),
         cost=actions["cost"].fillna(assumed.site_cost) + actions["extra_cost"].fillna(0),
     ).fillna({"running_cost": np.nan_to_num(assumed.running_cost), "rent": 0})
 

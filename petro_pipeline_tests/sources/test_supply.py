@@ -1,6 +1,7 @@
 import pytest
 
 from petro_pipeline.runtime.errors import PetroError
+from petro_pipeline.study.drafting.sections import write_draft
 
 
 def read(project, *rows):
@@ -25,3 +26,11 @@ def test_a_limit_that_cannot_be_read_is_never_dropped(project, row, why):
 
 def test_codes_that_differ_only_in_their_marks_are_different_substations(project):
     assert read(project, "TX 1-11,4.1,52.1,90", "TX 11-1,4.2,52.1,80") == [("TX 1-11", 90), ("TX 11-1", 80)]
+
+
+@pytest.mark.parametrize(("heading", "kw"), [("Headroom (MW)", 1500), ("Headroom MVA", 1500), ("Headroom kVA", 1.5)])
+def test_init_drafts_it_and_its_heading_gives_the_unit(project, heading, kw):
+    project.write("grid.csv", f"Longitude,Latitude,{heading}\n4.3,52.1,1.5\n4.4,52.2,1.5\n")
+    write_draft(project.folder, project.file)
+    project.edit("study.toml", 'timezone = "?"', 'timezone = "UTC"')
+    assert project.read("supply", "spare_kw") == [(kw,), (kw,)]

@@ -60,7 +60,7 @@ SYNONYMS = {
     "extra_cost": "extra_cost, connection_cost, grid_connection_cost",
     "running_cost": "running_cost, opex",
     "rent": "rent, annual_rent, rent_a_year, rent_per_year, 年租金",
-    "spare_kw": "spare_kw, headroom_kw, spare_mw, headroom_mw, headroom, spare_capacity",
+    "spare_kw": "spare_kw, headroom_kw, spare_mw, headroom_mw, headroom_kva, headroom_mva",
 }
 # Where no synonym is found, words in a name that point to a column.
 HINTS = {
@@ -86,7 +86,7 @@ UNIT_WORDS = {
     "mm:ss": r"(?<![h:m])mm?:ss",
     "Wh": r"(?<!\bk )(?<![a-z])wh\b|(?<!千)瓦时",
     "W": r"(?<!\b[km] )\b(w|watts?)\b",
-    "MW": r"\bm ?w\b",
+    "MW": r"\bm ?(w|va)\b",
     "metres": r"\b(m|meters?|metres?)\b",
     "miles": r"\b(mi|miles?)\b",
     "end": r"\b(end|ending|ende|bis|fin|until)\b|结束",

@@ -163,6 +163,7 @@ class Recognised(Sample):
             and not (placed and equipped and not measured),
             "polls": {"station_id", "time", "ports_in_use"} <= {*self.columns("polls")},
             "meters": has_station and "time" in meters and measured,
+            "supply": (placed or self.has_polygons) and "spare_kw" in self.columns("supply"),
             "candidates": placed and (self.named("candidate|proposed|候选") or bool(self._called(["candidateid"]))),
             "pois": placed and self.named(r"(^|[^a-z])pois?([^a-z]|$)|兴趣点"),
             "exclusions": self.has_polygons and self.named("exclu|no.?go|禁建"),

@@ -108,7 +108,7 @@ def _use(draft: Draft, found: Found, stations: list[Recognised]) -> None:
 
 
 def _surroundings(draft: Draft, found: Found, stations: list[Recognised], boundary: list[Recognised]) -> None:
-    for section in ("traces", "pois", "candidates"):
+    for section in ("traces", "pois", "candidates", "supply"):
         if unused := [each for each in found[section] if each.siblings or each.path not in draft.used]:
             draft.section(section, unused)
     if found["exclusions"]:
