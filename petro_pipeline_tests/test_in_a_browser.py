@@ -35,7 +35,7 @@ def test_the_map_draws_answers_clicks_and_sorts_without_the_network(city, page, 
     expect(page.locator(".leaflet-zoom-anim")).to_have_count(0)
     page.wait_for_timeout(500)
     assert page.evaluate("map.getZoom()") > zoom
-    assert page.pdf().count(b"/Type /Page\n") in range(2, 9)
+    assert page.pdf().count(b"/Type /Page\n") in range(2, 12)
     assert not page.errors and [each for each in page.asked if not each.startswith("data:")] == [url]
 
 

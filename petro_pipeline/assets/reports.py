@@ -36,7 +36,7 @@ FOR_RESEARCHERS = (
     "designs",
     "supply",
     inputs=FOR_PLANNERS,
-    previous=("backtest", "stations"),
+    previous=("stations", "backtest"),
     reach="all",
 )
 def report(work: Work, **inputs: Version) -> Rows:
