@@ -12,6 +12,7 @@ import pytest
         ("cli", ["dagster", "pandas", "torch"]),
         ("orchestration.staleness", ["dagster", "sklearn", "torch"]),
         ("orchestration.shortcut", ["dagster", "sklearn", "torch"]),
+        ("report.plan_sentences", ["dagster", "sklearn", "scipy"]),
         ("definitions", ["torch", "transformers", "distributed"]),
         ("evaluation.standalone", ["dagster", "duckdb"]),
     ],
