@@ -118,7 +118,7 @@ class Session:
         encoder = (
             inputs.ingredients.find_encoder(download=True) if any(RECIPES[name].encoder for name in slots) else None
         )
-        early = inputs.at_hand(self.quarter, *("candidates", "records") * bool(work))
+        early = inputs.at_hand(self.quarter, *("candidates", "districts", "records") * bool(work))
         preflight(study, work, early, encoder)
         self.settle_key()
         self._key = confirm_key(store, inputs.at_hand(self.quarter, *PSEUDONYMIZED), accept_new=self.new_key)
