@@ -30,7 +30,7 @@ def expected(actions: pd.DataFrame, assumed: Assumed) -> pd.DataFrame:
 
 
 def _details(actions: pd.DataFrame, scenarios: Scenarios) -> pd.DataFrame:
-    cash = money.cash_of(actions, money.expected_demand(actions, scenarios.assumed))
+    cash = money.expected_cash(actions, scenarios.assumed)
     return scenarios.each(actions).assign(irr=money.irr(cash))
 
 
@@ -54,7 +54,7 @@ def with_details(plan: pd.DataFrame, assumed: Assumed, seed: int) -> pd.DataFram
 def totals(plan: pd.DataFrame, assumed: Assumed, seed: int) -> dict[str, float]:
     """A sum is unknown if any of its parts is."""
     sums = plan[["cost", "demand_added", "npv", "people_reached"]].astype(float).sum(skipna=False).to_dict()
-    cash = money.cash_of(plan, money.expected_demand(plan, assumed)).sum(axis=0, keepdims=True)
+    cash = money.expected_cash(plan, assumed).sum(axis=0, keepdims=True)
     return (
         sums
         | Scenarios(assumed, seed).together(plan)

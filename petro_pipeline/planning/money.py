@@ -65,8 +65,12 @@ def cash_of(actions: pd.DataFrame, demand: np.ndarray) -> np.ndarray:
     return np.subtract(*revenue_and_costs(actions, demand))
 
 
+def expected_cash(actions: pd.DataFrame, assumed: Assumed) -> np.ndarray:
+    return cash_of(actions, expected_demand(actions, assumed))
+
+
 def npv_of(actions: pd.DataFrame, assumed: Assumed) -> np.ndarray:
-    return cash_of(actions, expected_demand(actions, assumed)) @ discounts(assumed)
+    return expected_cash(actions, assumed) @ discounts(assumed)
 
 
 def fixed_costs(actions: pd.DataFrame, assumed: Assumed) -> np.ndarray:

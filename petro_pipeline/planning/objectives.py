@@ -111,7 +111,7 @@ class Earnings:
         pairs = KDTree(at).query_pairs(self._furthest_m, output_type="ndarray")
         ours, theirs = np.vstack([pairs, pairs[:, ::-1]]).T
         metres, built = np.linalg.norm(at[ours] - at[theirs], axis=1), self.rules.is_build[first]
-        both = (metres >= self.rules.spacing_m - 1e-6) | ~(built[ours] & built[theirs])
+        both = (metres >= self.rules.too_close_m) | ~(built[ours] & built[theirs])
         ours, theirs, near = ours[both], theirs[both], between(metres[both], self.assumed.reach_m)
         there, whose = (
             membership(spot, np.arange(count), (spots, count)),

@@ -103,9 +103,14 @@ class Rules:
             )
         return sparse.csc_array(_drawing_on(self.actions, self.supply, self.supply_within_m) * np.nan_to_num(kw))
 
+    @property
+    def too_close_m(self) -> float:
+        """Two new stations may be exactly the spacing apart."""
+        return self.spacing_m - 1e-6
+
     def too_close(self, action: int) -> np.ndarray:
         """The actions that this one rules out."""
-        near = np.array(self.tree.query_ball_point(self.at[action], self.spacing_m - 1e-6), int)
+        near = np.array(self.tree.query_ball_point(self.at[action], self.too_close_m), int)
         near = near[self.is_build[near] & self.is_build[action] & (self.spacing_m > 0)]
         return np.union1d(near, np.flatnonzero(self.place == self.place[action]))
 
@@ -120,7 +125,7 @@ class Rules:
             found[f"sites = {limits.sites:.0f}"] = LinearConstraint(np.ones(count), ub=limits.sites)
         if self.spacing_m and len(built := every[self.is_build[pool]]):
             _, first, spot = np.unique(place[built], return_index=True, return_inverse=True)
-            pairs = KDTree(self.at[pool[built[first]]]).query_pairs(self.spacing_m - 1e-6, output_type="ndarray")
+            pairs = KDTree(self.at[pool[built[first]]]).query_pairs(self.too_close_m, output_type="ndarray")
             there = membership(spot, built, (len(first), count))
             found[f"min_spacing_m = {self.spacing_m:g}"] = LinearConstraint(
                 there[pairs[:, 0]] + there[pairs[:, 1]], ub=1

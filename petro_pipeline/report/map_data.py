@@ -9,6 +9,7 @@ import pandas as pd
 import shapely
 
 from petro_pipeline.geo.grid import Grid
+from petro_pipeline.geo.polygons import shapes_of
 
 DETAILS = [
     "rank",
@@ -44,7 +45,7 @@ def _packed(table: pd.DataFrame) -> dict[str, Any]:
 
 
 def _outlines(polygons: pd.DataFrame) -> list[Any]:
-    shapes = shapely.simplify(shapely.from_wkb(polygons["geometry"].to_numpy()), 1e-4)
+    shapes = shapely.simplify(shapes_of(polygons), 1e-4)
     return [json.loads(text) for text in shapely.to_geojson(shapely.transform(shapes, lambda points: points.round(5)))]
 
 

@@ -21,9 +21,9 @@ class Truth:
         self.needs, self.days = trips.needed_kwh[needed], len(quarter.days())
         self.stations = self.city.stations(quarter).set_index("station_id")
         ages = np.array([(quarter.last_day - opened).days for opened in self.stations["opened"]])
-        self.pulls = self._pulls(self.stations) * renown(ages)
-        self.existing = self.pulls.sum(axis=1)
-        self.sold = (self.pulls * self._each_kwh(self.stations)).sum(axis=1)
+        pulls = self._pulls(self.stations) * renown(ages)
+        self.existing = pulls.sum(axis=1)
+        self.sold = (pulls * self._each_kwh(self.stations)).sum(axis=1)
 
     def _pulls(self, sites: pd.DataFrame) -> np.ndarray:
         return pull(self.places, to_km(sites), self.city.appeal(sites))

@@ -10,6 +10,7 @@ from sklearn.model_selection import GroupKFold
 
 from petro_pipeline.features.demand import least_days, mean_demand
 from petro_pipeline.geo.distance import in_space
+from petro_pipeline.geo.polygons import shapes_of
 from petro_pipeline.runtime.errors import PetroError
 from petro_pipeline.siting.designs import HARDWARE, TRADE, like_groups, word_columns
 from petro_pipeline.siting.ramp import aged, youth
@@ -21,7 +22,7 @@ def _district_folds(sites: pd.DataFrame, districts: pd.DataFrame, folds: int, se
     cells = sites.groupby("cell_id")[["lon", "lat"]].mean()
     district = np.zeros(len(cells), int)
     if len(districts):
-        polygons = shapely.STRtree(shapely.from_wkb(districts["geometry"].to_numpy()))
+        polygons = shapely.STRtree(shapes_of(districts))
         district = polygons.nearest(shapely.points(cells.to_numpy()))
     if len(set(district)) < folds:
         at = in_space(cells)
