@@ -1,12 +1,15 @@
 import os
 import shutil
+from functools import cache
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
 from playwright.sync_api import sync_playwright
 
-from petro_pipeline_tests.support import SMALL_CITY, Project, make_tiny_encoder
+from petro_pipeline.study.study_file import DEMO
+from petro_pipeline_tests.support import SHARED, SMALL_CITY, Project, make_tiny_encoder
+from petro_pipeline_tests.town import town
 
 QUIET = [
     "--disable-background-networking",
@@ -22,9 +25,9 @@ settings.load_profile("seeded")
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     """Tests that share a fixture stay in one process, so that it is made once."""
-    with_city = {item.path for item in items if "city" in item.fixturenames}
+    groups = {item.path: name for item in items for name in ("planned", "city") if name in item.fixturenames}
     for item in items:
-        item.add_marker(pytest.mark.xdist_group("city" if item.path in with_city else item.path.stem))
+        item.add_marker(pytest.mark.xdist_group(groups.get(item.path, item.path.stem)))
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -60,15 +63,52 @@ def city(tmp_path_factory, tiny_encoder):
     return project
 
 
+@pytest.fixture(scope="session")
+def planned(tmp_path_factory, tiny_encoder):
+    """Tests only read it."""
+    return town(tmp_path_factory.mktemp("planned"), tiny_encoder)
+
+
 @pytest.fixture
-def page():
+def copy(planned, tmp_path):
+    return Project(shutil.copytree(planned.folder, tmp_path / "copy"))
+
+
+@pytest.fixture(scope="session")
+def real_run(tmp_path_factory):
+    """Gives the demo or a shared study, run once to its report with the real encoder. Tests only read it."""
+
+    @cache
+    def run(name):
+        project = Project(tmp_path_factory.mktemp(name))
+        project.file = DEMO if name == "demo" else SHARED / "studies" / f"{name}.toml"
+        if not project.file.exists():
+            pytest.skip("the real data in ../shared is absent")
+        project.petro("run", project.file, "--until", "report", *["--quarter", "2023-Q3"] * (name == "scotland"))
+        return project
+
+    return run
+
+
+@pytest.fixture
+def new_page():
+    """Gives a page of Chromium, which keeps its `errors` and what it `asked` for."""
     if not shutil.which("chromium"):
         pytest.skip("chromium is not on PATH")
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=QUIET)
-        page = browser.new_page(viewport={"width": 1500, "height": 1100})
-        page.errors, page.asked = [], []
-        page.on("pageerror", lambda error: page.errors.append(error))
-        page.on("request", lambda request: page.asked.append(request.url))
-        yield page
+
+        def make(width=1500, height=1100, **options):
+            page = browser.new_page(viewport={"width": width, "height": height}, **options)
+            page.errors, page.asked = [], []
+            page.on("pageerror", lambda error: page.errors.append(error))
+            page.on("request", lambda request: page.asked.append(request.url))
+            return page
+
+        yield make
         browser.close()
+
+
+@pytest.fixture
+def page(new_page):
+    return new_page()

@@ -25,6 +25,7 @@ from petro_pipeline.geo.grid import METRES_PER_DEGREE, Grid
 from petro_pipeline.lake.store import Store
 from petro_pipeline.orchestration.launch import run_study
 from petro_pipeline.orchestration.rehearsal import rehearse
+from petro_pipeline.runtime import disk
 from petro_pipeline.runtime.errors import PetroError
 from petro_pipeline.sources.quality.check import check
 from petro_pipeline.study.quarters import Quarter
@@ -214,7 +215,7 @@ class Project:
         return dict(self.sql(f"SELECT outcome, rows FROM ledger WHERE source = '{source}'"))
 
     def petro(self, command, *arguments, succeeds=True, env=None):
-        lake = ["--lake", self.lake] if command in ("run", "sql", "prune", "status") else []
+        lake = ["--lake", self.lake] if command in ("run", "sql", "prune", "status", "rate") else []
         done = subprocess.run(
             [BIN / "petro", command, *arguments, *lake],
             capture_output=True,
@@ -252,6 +253,11 @@ def tables_of(project):
 
 def snapshot(folder):
     return {path: path.is_dir() or hashlib.sha256(path.read_bytes()).hexdigest() for path in folder.rglob("*")}
+
+
+def stamps(folder):
+    """Changes with any writing in it."""
+    return {path: disk.stamp(path) for path in folder.rglob("*")}
 
 
 def make_tiny_encoder(folder):

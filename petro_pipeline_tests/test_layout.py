@@ -13,6 +13,7 @@ import pytest
         ("orchestration.staleness", ["dagster", "sklearn", "torch"]),
         ("orchestration.shortcut", ["dagster", "sklearn", "torch"]),
         ("report.plan_sentences", ["dagster", "sklearn", "scipy"]),
+        ("api", ["dagster", "sklearn", "torch"]),
         ("definitions", ["torch", "transformers", "distributed"]),
         ("evaluation.standalone", ["dagster", "duckdb"]),
     ],

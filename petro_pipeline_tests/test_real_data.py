@@ -5,13 +5,14 @@ import shapely
 import torch
 from safetensors.torch import load_file
 
+from petro_pipeline import open_study
 from petro_pipeline.evaluation.cross_validation import features_of
 from petro_pipeline.models.contract import Setup
 from petro_pipeline.models.encoder.files import find_encoder
 from petro_pipeline.models.registry import PAPERS_MODELS
 from petro_pipeline.study.quarters import Quarter
 from petro_pipeline.study.study_file import parse_study
-from petro_pipeline_tests.support import SHARED, Project, needs_shared
+from petro_pipeline_tests.support import SHARED, Project, needs_shared, stamps
 
 pytestmark = needs_shared
 
@@ -53,8 +54,8 @@ def test_shenzhens_stations_and_classes(tmp_path):
 
 
 @pytest.mark.slow
-def test_scotlands_reports_make_its_stations_and_its_ledger(tmp_path):
-    (project := real("scotland", tmp_path)).build("station_days")
+def test_scotlands_reports_make_its_stations_and_its_ledger(real_run):
+    project = real_run("scotland")
     assert project.sql("SELECT sum(rows), round(sum(energy_kwh), 2) FROM ledger WHERE source = 'totals'") == [
         (20_119, 31_520_043.22)
     ]
@@ -64,13 +65,12 @@ def test_scotlands_reports_make_its_stations_and_its_ledger(tmp_path):
     assert project.sql(in_quarter) == [(5199, 6_532_103.93)]
     assert project.sql("SELECT count(*) FROM districts") == [(32,)]
     assert project.sql("SELECT max(days) FROM station_days") == [(31,)]
-    project.build("residents")
     assert project.sql("SELECT count(DISTINCT district), round(sum(people)) FROM residents") == [(32, 5_424_800)]
 
 
 @pytest.mark.slow
-def test_the_hagues_polls_alone_reach_a_report_on_every_station_in_use(tmp_path):
-    (project := real("the-hague", tmp_path)).petro("run", project.file)
+def test_the_hagues_polls_alone_reach_a_report_on_every_station_in_use(real_run):
+    project = real_run("the-hague")
     assert project.sql("SELECT count(*), sum(demand) FROM station_sites") == [
         (pytest.approx(3176, abs=2), pytest.approx(71_500, rel=0.005))
     ]
@@ -78,6 +78,20 @@ def test_the_hagues_polls_alone_reach_a_report_on_every_station_in_use(tmp_path)
     assert project.sql("FROM calibration WHERE stations >= 100 AND coverage NOT BETWEEN 0.72 AND 0.88") == []
     assert project.sql("SELECT DISTINCT design FROM design_scores") == [("kerbside",)]
     assert project.sql("SELECT design, count(*) FROM portfolio GROUP BY 1") == [("kerbside", 50)]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["scotland", "the-hague", "demo"])
+def test_a_cells_centre_is_rated_as_its_cell_was_and_the_lake_is_left_alone(real_run, name):
+    project = real_run(name)
+    cells = project.sql("SELECT cell_id FROM cells WHERE stations = 0")
+    study, before = open_study(lake=project.lake), stamps(project.lake)
+    stored = study.table("design_scores").query("design == design.max() and evidence == 'ok'")
+    stored = stored[stored["cell_id"].isin([each for (each,) in cells])].sample(200, random_state=0)
+    rated = study.rate(stored[["lon", "lat"]], stored["design"].iloc[0])
+    assert rated["demand"].tolist() == pytest.approx(stored["demand"].tolist(), rel=1e-5)
+    named = study.rate(stored[["lon", "lat"]][:1].assign(name="A name that was never encoded"))
+    assert named["demand"].notna().all() and stamps(project.lake) == before
 
 
 @pytest.mark.slow
@@ -91,7 +105,7 @@ def test_johannesburgs_two_quarters_run_to_the_report(tmp_path):
     assert accuracy["shuffled"] > accuracy["new_sites"] + 0.2
     assert project.sql("SELECT quarter, count(*) FROM station_moves GROUP BY 1") == [("2023-Q3", 35)]
     page = (project.store.folder / "report.html").read_text()
-    assert "Believe the second figure" in page and "Since 2023-Q2" in page and "missing tariff" in page
+    assert "Believe the figures for new sites" in page and "Since 2023-Q2" in page and "missing tariff" in page
 
 
 @pytest.mark.slow

@@ -5,8 +5,10 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from petro_pipeline.assets.siting import DESIGNS
 from petro_pipeline.features.demand import demand_column
 from petro_pipeline.geo.grid import Grid
+from petro_pipeline.geo.place_names import place_names
 from petro_pipeline.lake.version import Version
 from petro_pipeline.lake.writing import Rows
 from petro_pipeline.orchestration.checks import declared
@@ -17,12 +19,14 @@ from petro_pipeline.planning.actions import builds, expansions, with_terms
 from petro_pipeline.planning.assumptions import Assumed, assume
 from petro_pipeline.planning.coverage import Unreached, by_district, largest_gaps, with_plan
 from petro_pipeline.planning.effects import measure_effects, monthly
+from petro_pipeline.planning.grounds import grounds
 from petro_pipeline.planning.network import advise, own_figures
 from petro_pipeline.planning.portfolio import Planner
 from petro_pipeline.planning.residents import find_residents
 from petro_pipeline.planning.sensitivity import sensitivities
 from petro_pipeline.planning.spread import ESTIMATES
 from petro_pipeline.runtime import disk
+from petro_pipeline.siting.rating import LEARNED, Rater
 from petro_pipeline.study.study_file import DEMAND_SOURCES
 
 PANEL = ("station_days", "open_stations")
@@ -90,7 +94,7 @@ def business_cases(work: Work, assumptions: Version, network: Version, verdict: 
     actions = pd.concat([new, expansions(designs, stations, inputs["exclusions"].frame(), assumed)], ignore_index=True)
     if not _is_trusted(verdict):
         actions = actions[actions["action"] == "build"].assign(**dict.fromkeys(ESTIMATES, float("nan")))
-    return cases.business_cases(with_terms(actions, stations, assumed), assumed, work.study.seed)
+    return cases.business_cases(with_terms(actions, stations, assumed), assumed, work.study.seed, work.workers)
 
 
 @dg.asset(**declared("residents", PLANNING))
@@ -111,6 +115,17 @@ def portfolio(work: Work, **inputs: Version) -> Rows:
     plan, quality = (planner := _planner(work, inputs)).plan()
     disk.write_json(work.folder / SOLUTION, quality)
     return cases.with_details(plan, planner.assumed, work.study.seed)
+
+
+@dg.asset(**declared("portfolio_reasons", PLANNING))
+@unless_stored(*DESIGNS, inputs=("candidates", "network", *LEARNED))
+def portfolio_reasons(work: Work, portfolio: Version, named_places: Version, **inputs: Version) -> Rows:
+    """Where each action of the plan is, why its design should do well there, and the stations most like it."""
+    if (plan := portfolio.frame()).empty:
+        return None
+    rater = Rater.read(inputs, None, work.workers, sites=True)
+    found = grounds(plan, rater, inputs["candidates"].frame(), inputs["network"].frame(), work.study.designs)
+    return found.assign(place_name=place_names(plan, named_places.frame()))
 
 
 @dg.asset(**declared("cash_flows", PLANNING))

@@ -6,75 +6,82 @@ import pandas as pd
 from petro_pipeline.assets.models import PETROBERTA
 from petro_pipeline.evaluation.cross_validation import setup_of
 from petro_pipeline.features.demand import demand_column, demand_unit, mean_demand
+from petro_pipeline.geo.place_names import find_named_places
 from petro_pipeline.labels.moves import commonest
 from petro_pipeline.lake.version import Version
 from petro_pipeline.lake.writing import Rows
 from petro_pipeline.orchestration.checks import declared
+from petro_pipeline.orchestration.ingredients import settings_of
 from petro_pipeline.orchestration.reuse import Work, unless_stored
 from petro_pipeline.orchestration.session import EARLY, PLANNING
 from petro_pipeline.runtime.errors import Lacking
 from petro_pipeline.siting.backtest import compare_openings, estimate_at, opened_since
 from petro_pipeline.siting.calibration import calibrate
 from petro_pipeline.siting.designs import HARDWARE, TRADE, on_offer, word_columns
-from petro_pipeline.siting.estimator import Estimator
+from petro_pipeline.siting.estimator import fit_estimate
 from petro_pipeline.siting.holdout import Evidence, hold_out
 from petro_pipeline.siting.ramp import aged, learn_ramp, young_stations
-from petro_pipeline.siting.rating import Rater
+from petro_pipeline.siting.rating import LEARNED, Rater
+from petro_pipeline.siting.region import REGION, Region, choose_days
 from petro_pipeline.siting.sites import describe_sites, never_placed, not_learned_from
 from petro_pipeline.siting.station_reader import fit_on_all
-from petro_pipeline.siting.surroundings import Region, surroundings
+from petro_pipeline.siting.surroundings import surroundings
 from petro_pipeline.siting.verdict import judge, weigh_parts
 from petro_pipeline.sources.reading.station_ids import listed_ids
 from petro_pipeline.study.quarters import Quarter
 
-REGION = ("cells", "cell_days", "pois", "layers", "stations", "open_stations")
-LEARNED = ("ramp", *REGION, "station_sites", "station_records", "holdout", "rating_model")
 JUDGED = ("holdout", "station_sites", "station_days", "open_stations", "candidate_sites")
 DESIGNS = tuple(f"designs.{key}" for key in ("name", *HARDWARE, *TRADE))
-MAP_SETTINGS = ("grid.cell_m", "layers", "seed")
-
-
-def _region(work: Work, inputs: dict[str, Version]) -> Region:
-    return Region.read(work.study, {name: inputs[name].path for name in REGION}, work.scratch)
+MAP_SETTINGS = ("grid.cell_m", "layers")
 
 
 def _rater(work: Work, inputs: dict[str, Version], *, sites: bool) -> Rater:
-    built, records, hidden = (inputs[name].frame() for name in ("station_sites", "station_records", "holdout"))
-    folders = inputs["holdout"].folder, inputs["rating_model"].folder
-    estimator = Estimator(built, records, hidden, *folders, work.encoder, work.study.seed, work.workers)
-    return Rater(_region(work, inputs), estimator, inputs["ramp"].frame(), sites)
+    return Rater.read(inputs, work.encoder, work.workers, sites=sites)
 
 
-def _rated_alike(rated: Version, then: dict[str, Version], sites: Version, work: Work) -> bool:
+def _rated_alike(rated: Version, then: dict[str, Version], work: Work) -> bool:
     """Whether an earlier quarter's tables belong together, and have this one's grid, layers and encoder."""
     together = all(rated.recipe["inputs"].get(then[name].slot) == then[name].content for name in LEARNED)
-    settled = all(rated.recipe["settings"].get(name) == sites.recipe["settings"][name] for name in MAP_SETTINGS)
+    settled = then["rated_days"].recipe["settings"] == settings_of(work.study, MAP_SETTINGS)
     return together and settled and rated.recipe["encoder"] == (work.encoder and work.encoder.revision)
 
 
+@dg.asset(**declared("rated_days", EARLY))
+@unless_stored(*MAP_SETTINGS)
+def rated_days(work: Work, cells: Version, cell_days: Version) -> Rows:
+    """Each cell's base features on the days that it is rated for, without traffic that is too thin to be anonymous."""
+    return choose_days(work.study, cells.path, cell_days.path, work.folder, work.scratch)
+
+
 @dg.asset(**declared("station_sites", EARLY))
-@unless_stored(*MAP_SETTINGS, "evaluation.folds", inputs=REGION)
+@unless_stored("evaluation.folds", "seed", inputs=REGION)
 def station_sites(work: Work, station_days: Version, districts: Version, boundary: Version, **region: Version) -> Rows:
     """The stations that the demand estimate learns from, with their real demand, design and surroundings."""
-    return describe_sites(
-        _region(work, region), station_days.frame(), (districts if districts.rows else boundary).frame()
-    )
+    polygons, study = (districts if districts.rows else boundary).frame(), work.study
+    return describe_sites(Region.read(region), station_days.frame(), polygons, study.evaluation.folds, study.seed)
 
 
 @dg.asset(**declared("cell_surroundings", PLANNING))
-@unless_stored(*MAP_SETTINGS, inputs=REGION)
-def cell_surroundings(work: Work, **region: Version) -> Rows:
+@unless_stored(inputs=REGION)
+def cell_surroundings(work: Work, **tables: Version) -> Rows:
     """What lies around each cell that is rated, in the same features as around the stations."""
-    cells = region["cells"].frame().query("publish")
-    return cells.join(surroundings(_region(work, region), cells, sites=False))
+    region = Region.read(tables)
+    return region.area.join(surroundings(region, region.area, sites=False))
 
 
 @dg.asset(**declared("candidate_sites", PLANNING))
-@unless_stored(*MAP_SETTINGS, inputs=REGION)
+@unless_stored(inputs=REGION)
 def candidate_sites(work: Work, candidates: Version, **region: Version) -> Rows:
     """The candidates with their surroundings and without their costs, so that a new quote rates nothing again."""
     places = candidates.frame()
-    return places.join(surroundings(_region(work, region), places, sites=True)) if len(places) else None
+    return places.join(surroundings(Region.read(region), places, sites=True)) if len(places) else None
+
+
+@dg.asset(**declared("named_places", PLANNING))
+@unless_stored()
+def named_places(work: Work, cells: Version, open_stations: Version) -> Rows:
+    """The towns and public stations after which sites are named."""
+    return find_named_places(cells.frame().query("publish"), open_stations.frame().query("publish"))
 
 
 @dg.asset(**declared("rating_model", PLANNING))
@@ -92,6 +99,13 @@ def holdout(work: Work, station_sites: Version, station_records: Version, statio
     evidence = Evidence.of(station_sites.frame(), station_records.frame(), station_days.frame())
     setup = setup_of("petroberta", work.study, evidence.records, work.encoder)
     return hold_out(evidence, setup, work.study.labels, work.folder, work.checkpoints, work.workers)
+
+
+@dg.asset(**declared("demand_model", PLANNING))
+@unless_stored("seed")
+def demand_model(work: Work, station_sites: Version, holdout: Version) -> Rows:
+    """The estimate's other parts and its ranges, stored so that any place can be rated without fitting again."""
+    return fit_estimate(station_sites.frame(), holdout.frame(), work.study.seed, work.folder, work.workers)
 
 
 @dg.asset(**declared("demand_parts", PLANNING))
@@ -140,25 +154,27 @@ def ramp(work: Work, openings: Version, holdout: Version) -> Rows:
 
 # A rating is never without its verdict, or the prompts that it was made from.
 @dg.asset(**declared("site_scores", PLANNING), deps=["verdict", "prompts"])
-@unless_stored(*MAP_SETTINGS, inputs=LEARNED, **PETROBERTA)
-def site_scores(work: Work, cell_surroundings: Version, exclusions: Version, **learned: Version) -> Rows:
+@unless_stored(inputs=LEARNED, **PETROBERTA)
+def site_scores(
+    work: Work, cell_surroundings: Version, exclusions: Version, named_places: Version, **learned: Version
+) -> Rows:
     """What the typical station would sell in each cell, with its range and reasons."""
-    return _rater(work, learned, sites=False).rate(cell_surroundings.frame(), exclusions.frame())
+    return _rater(work, learned, sites=False).rate(cell_surroundings.frame(), exclusions.frame(), named_places.frame())
 
 
 @dg.asset(**declared("candidate_scores", PLANNING), deps=["verdict"])
-@unless_stored(*MAP_SETTINGS, inputs=LEARNED, **PETROBERTA)
-def candidate_scores(work: Work, candidate_sites: Version, exclusions: Version, **learned: Version) -> Rows:
+@unless_stored(inputs=LEARNED, **PETROBERTA)
+def candidate_scores(
+    work: Work, candidate_sites: Version, exclusions: Version, named_places: Version, **learned: Version
+) -> Rows:
     """What a station would sell at each of the user's candidates, with its range and reasons."""
     if not candidate_sites.rows:
         return None
-    return _rater(work, learned, sites=True).rate(candidate_sites.frame(), exclusions.frame())
+    return _rater(work, learned, sites=True).rate(candidate_sites.frame(), exclusions.frame(), named_places.frame())
 
 
 @dg.asset(**declared("design_scores", PLANNING))
-@unless_stored(
-    *MAP_SETTINGS, *DESIGNS, inputs=(*LEARNED, "cell_surroundings", "site_scores", "candidate_scores"), **PETROBERTA
-)
+@unless_stored(*DESIGNS, inputs=(*LEARNED, "cell_surroundings", "site_scores", "candidate_scores"), **PETROBERTA)
 def design_scores(work: Work, candidate_sites: Version, **inputs: Version) -> Rows:
     """What each design would sell at each candidate, or in each cell where there are no candidates."""
     rater = _rater(work, inputs, sites=bool(candidate_sites.rows))
@@ -168,7 +184,7 @@ def design_scores(work: Work, candidate_sites: Version, **inputs: Version) -> Ro
 
 
 @dg.asset(**declared("station_scores", PLANNING))
-@unless_stored(*MAP_SETTINGS, inputs=LEARNED, **PETROBERTA)
+@unless_stored(inputs=LEARNED, **PETROBERTA)
 def station_scores(work: Work, **learned: Version) -> Rows:
     """What each open station's place and design promise, by models that never saw what it sells."""
     hidden, stations = learned["holdout"].frame().query("scheme == 'cells'"), learned["open_stations"].frame()
@@ -178,17 +194,13 @@ def station_scores(work: Work, **learned: Version) -> Rows:
     return pd.concat([hidden, others[["station_id"]].join(estimate_at(others, rater.region, rater.estimator))])
 
 
-@dg.asset(
-    **declared("backtest", PLANNING), deps=[*sorted({*LEARNED} - {"open_stations", "station_sites"}), "site_scores"]
-)
+@dg.asset(**declared("backtest", PLANNING), deps=[*sorted({*LEARNED} - {"open_stations"}), "site_scores"])
 @unless_stored(*MAP_SETTINGS, previous=(*LEARNED, "site_scores", "station_days"), reach="latest", **PETROBERTA)
-def backtest(
-    work: Work, open_stations: Version, station_days: Version, station_labels: Version, station_sites: Version
-) -> Rows:
+def backtest(work: Work, open_stations: Version, station_days: Version, station_labels: Version) -> Rows:
     """How the last ratings before them fared at the stations that have opened since, each at its design and age."""
     if not (then := work.previous):
         return None
-    if not _rated_alike(rated := then["site_scores"], then, station_sites, work):
+    if not _rated_alike(rated := then["site_scores"], then, work):
         raise Lacking(
             f"The ratings of {rated.quarter} are out of date, so they are not tested. Run that quarter again."
         )

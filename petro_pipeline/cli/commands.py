@@ -52,9 +52,8 @@ def _plain_errors() -> Iterator[None]:
 
 def _store(lake: Path, study: str | None) -> "Store":
     from petro_pipeline.lake.query import find_store
-    from petro_pipeline.study.study_file import load_study
 
-    return find_store(lake, load_study(study).name if study and Path(study).is_file() else study or None)
+    return find_store(lake, study)
 
 
 @app.command()
@@ -107,7 +106,8 @@ def status(lake: Lake = DEFAULT_LAKE, study: Which = None) -> None:
     """Show, for each quarter, which tables are out of date and why."""
     from petro_pipeline.assets import ASSETS
     from petro_pipeline.cli.summaries import summarize_status
-    from petro_pipeline.orchestration.staleness import study_of, survey
+    from petro_pipeline.lake.origin import study_of
+    from petro_pipeline.orchestration.staleness import survey
     from petro_pipeline.runtime import progress
 
     with _plain_errors():
@@ -186,6 +186,44 @@ def sql(
         notice_changes(store := _store(lake, study))
         with run_query(store, query) as result:
             (print_csv if csv else print_rows)(result)
+
+
+@app.command()
+def rate(
+    file: Annotated[Path | None, typer.Argument(help="Places, with the columns of [candidates].")] = None,
+    lon: Annotated[float | None, typer.Option(help="One place's longitude, in WGS-84.")] = None,
+    lat: Annotated[float | None, typer.Option(help="Its latitude.")] = None,
+    design: Annotated[
+        str | None, typer.Option(help="One of the study's designs. By default the typical station.")
+    ] = None,
+    ports: Annotated[int | None, typer.Option(help="In place of a design.")] = None,
+    dc_ports: Annotated[int | None, typer.Option(help="How many of the ports are fast.")] = None,
+    power_kw: Annotated[float | None, typer.Option(help="The strongest port's power.")] = None,
+    lake: Lake = DEFAULT_LAKE,
+    study: Which = None,
+    quarter: Annotated[str | None, typer.Option(help="Whose fit to use. By default that of report.html.")] = None,
+    csv: Annotated[bool, typer.Option("--csv", help="Print every row and column, as CSV.")] = False,
+) -> None:
+    """Rate one place or a file of them from the stored fit, fitting and storing nothing."""
+    with _plain_errors():
+        if (lon is None, lat is None) != (file is not None,) * 2:
+            raise PetroError("Give either a file of places, or both --lon and --lat.")
+
+        import pandas as pd
+
+        from petro_pipeline.api import open_study
+        from petro_pipeline.cli.ratings import print_ratings
+        from petro_pipeline.report.exports import write_csv
+
+        results = open_study(study, lake)
+        places = file or pd.DataFrame({"lon": [lon], "lat": [lat]}, ["--lon, --lat"])
+        bare = not (file or csv or design) and (ports, dc_ports, power_kw) == (None, None, None)
+        asked = [*dict.fromkeys(["typical", *results.designs(quarter)])] if bare else design
+        rated = results.rate(places, asked, ports=ports, dc_ports=dc_ports, power_kw=power_kw, quarter=quarter)
+        if csv:
+            write_csv(rated, sys.stdout)
+        else:
+            print_ratings(rated, results, from_a_file=bool(file))
 
 
 @app.command()

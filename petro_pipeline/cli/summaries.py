@@ -13,7 +13,7 @@ from petro_pipeline.lake.version import Version, slot
 if TYPE_CHECKING:
     from petro_pipeline.sources.quality.check import Checked
 
-TOP_CELLS = 5
+TOP = 3
 ARCHIVED = (
     "has left the study's files, wholly or in part, and is kept as it was. "
     "`petro run --quarter {0}` builds it from what is left, and `petro prune --quarter {0} --yes` deletes it."
@@ -31,20 +31,19 @@ def _scores(scores: pd.DataFrame) -> None:
 
 
 def _top_cells(sites: pd.DataFrame, verdict: pd.Series) -> None:
-    top = sites[(sites["evidence"] == "ok") & ~sites["excluded"]].nsmallest(TOP_CELLS, "rank")
+    top = sites[(sites["evidence"] == "ok") & ~sites["excluded"]].nsmallest(TOP, "rank")
     show(f"\nTop cells, in {verdict['unit']}:")
     rows = [
         (
-            int(row["rank"]),
-            row["cell_id"],
-            f"{row['lat']:.4f}, {row['lon']:.4f}",
-            int(row["class"]),
-            f"{row['demand']:,.1f}",
-            f"{row['demand_low']:,.1f} to {row['demand_high']:,.1f}",
+            int(row.rank),
+            row.place_name,
+            row.cell_id,
+            f"{row.demand:,.1f}",
+            f"{row.demand_low:,.1f} to {row.demand_high:,.1f}",
         )
-        for _, row in top.iterrows()
+        for row in top.itertuples()
     ]
-    show_table(["rank", "cell", "lat, lon", "class", "demand", "80% range"], rows, right=(0, 3, 4))
+    show_table(["rank", "where", "cell", "demand", "80% range"], rows, right=(0, 3))
 
 
 def _plan(tables: dict[str, Version], verdict: pd.Series) -> None:
@@ -55,6 +54,12 @@ def _plan(tables: dict[str, Version], verdict: pd.Series) -> None:
         tables["assumptions"].frame().set_index("name")["value"]["years"],
     )
     show(f"\nPlan: {' '.join(plan_sentences.headline(total, verdict['unit'], years, tables['sensitivity'].frame()))}")
+    first = tables["portfolio"].frame().merge(tables["portfolio_reasons"].frame())[:TOP]
+    show_table(
+        ["order", "action", "design", "where", "site"],
+        first[["order", "action", "design", "place_name", "site"]].to_numpy(),
+        right=(0,),
+    )
 
 
 def summarize_run(store: Store, quarter: str, asked: Collection[str], built: int) -> None:
@@ -72,10 +77,10 @@ def summarize_run(store: Store, quarter: str, asked: Collection[str], built: int
     if "verdict" in tables:
         verdict = tables["verdict"].frame().iloc[0]
         show(f"\nVerdict: {verdict['skill']}. {verdict['sentence']}")
-        if "site_scores" in tables and verdict["skill"] != "none":
-            _top_cells(tables["site_scores"].frame(), verdict)
-        if {"plan_totals", "sensitivity"} <= tables.keys() and tables["plan_totals"].rows:
+        if {"plan_totals", "sensitivity", "portfolio_reasons"} <= tables.keys() and tables["plan_totals"].rows:
             _plan(tables, verdict)
+        elif "site_scores" in tables and verdict["skill"] != "none":
+            _top_cells(tables["site_scores"].frame(), verdict)
     show(f"\nTables: {store.folder / 'petro.duckdb'}")
     for name, title in (("study_report", "Study"), ("report", "Report")):
         if name in tables:

@@ -106,14 +106,21 @@ def diagnose(records: pd.DataFrame, settings: Labels, seed: int) -> pd.DataFrame
     return curves.assign(best=curves.index == ranks.sum(axis=1).idxmin())
 
 
+def class_names(count: int) -> dict[int, str]:
+    """By how busy each is. Class 1 is the busiest."""
+    few = {2: ["busy", "quiet"], 3: ["busy", "middling", "quiet"], 4: ["busiest", "busy", "quiet", "quietest"]}
+    ordinals = ["second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth"]
+    many = ["busiest", *(f"{each} busiest" for each in ordinals[: max(count - 2, 0)]), "quietest"]
+    return dict(enumerate(few.get(count, many[:count]), 1))
+
+
 def _describe(number: int, count: int, centroid: pd.Series) -> str:
-    standing = "Busiest" if number == 1 else "Quietest" if number == count else f"Number {number} in demand"
     marked = centroid[centroid.abs() >= 0.4].sort_values(key=abs, ascending=False).iloc[:4]
     traits = [
         f"{'very ' if abs(value) >= 1.2 else ''}{'high' if value > 0 else 'low'} {WORDS[str(feature)]}"
         for feature, value in marked.items()
     ]
-    return f"{standing}: {', '.join(traits) or 'near the average in everything'}"
+    return f"{class_names(count)[number].capitalize()}: {', '.join(traits) or 'near the average in everything'}"
 
 
 def summarize(classes: Classes, records: pd.DataFrame, private: Iterable[str] = ()) -> pd.DataFrame:

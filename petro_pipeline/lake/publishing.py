@@ -13,6 +13,7 @@ from petro_pipeline.lake.version import DATA, Version, slot
 from petro_pipeline.runtime import disk
 
 PAGES = {"report": "report.html", "study_report": "study.html"}
+TITLES = {"report": "The planner's report", "study_report": "The researcher's study"}
 # A stored page never changes, so its date and its state are added to the copy, with a style of their own.
 WARNING = "margin:1em 0;padding:.8em 1em;border:2px solid #b5533c;border-radius:6px;background:#fdf1ee;color:#222"
 WITHHELD = b"<!doctype html><p>This page is withheld, as it shows a station that has since become private.</p>"
@@ -55,9 +56,11 @@ def publish_table(store: Store, version: Version) -> None:
             )
 
 
-def _with_state(store: Store, page: Version, stale: str | None) -> bytes:
+def _with_state(store: Store, page: Version, stale: str | None, other: str | None) -> bytes:
+    """`other` is the page that lies beside it, if one does."""
     made = page.record["created"]
-    lines = [f'<p class="quiet" id="made">Made on {made[:10]} at {made[11:16]} UTC.</p>']
+    link = f' <a href="{PAGES[other]}">{TITLES[other]}</a>' if other else ""
+    lines = [f'<p class="quiet" id="made">Made on {made[:10]} at {made[11:16]} UTC.{link}</p>']
     if stale:
         said = f"<b>This page is out of date:</b> {html.escape(stale)}. <code>petro run</code> brings it up to date."
         lines.append(f'<p role="alert" id="stale" style="{WARNING}">{said}</p>')
@@ -78,13 +81,21 @@ def _first_cause(reasons: dict[str, str], name: str) -> str | None:
 def publish_pages(store: Store, stale: dict[str, str]) -> None:
     for quarter in (withheld := _withheld(store)):
         disk.remove(store.folder / "reports" / quarter)
-    for table, file in PAGES.items():
-        pages = [page for page in store.currents().values() if page.table == table and (page.folder / file).exists()]
-        first = headline(store, table) if pages else None
-        for page in pages:
-            content = WITHHELD if page.quarter in withheld else _with_state(store, page, _first_cause(stale, page.slot))
-            for folder in [store.folder / "reports" / page.quarter, *[store.folder] * (page == first)]:
-                disk.write_if_changed(folder / file, content)
+    pages = [
+        page for page in store.currents().values() if page.table in PAGES and (page.folder / PAGES[page.table]).exists()
+    ]
+    places = {store.folder: [headline(store, table) for table in {page.table for page in pages}]}
+    for page in pages:
+        places.setdefault(store.folder / "reports" / page.quarter, []).append(page)
+    for folder, beside in places.items():
+        for page in beside:
+            other = next((each.table for each in beside if each.table != page.table), None)
+            content = (
+                WITHHELD
+                if page.quarter in withheld
+                else _with_state(store, page, _first_cause(stale, page.slot), other)
+            )
+            disk.write_if_changed(folder / PAGES[page.table], content)
 
 
 def _days_of_service(store: Store, page: Version) -> int:

@@ -11,20 +11,34 @@ from petro_pipeline.lake import catalog
 from petro_pipeline.lake.database import OFFLINE, literal
 from petro_pipeline.lake.publishing import is_published
 from petro_pipeline.lake.store import Store
+from petro_pipeline.lake.version import Version
 from petro_pipeline.runtime import progress
 from petro_pipeline.runtime.errors import PetroError
+from petro_pipeline.study.study_file import load_study
 
 
 def find_store(lake: Path, name: str | None) -> Store:
-    """The named study, or the lake's only one."""
-    if name is None and (lake / "lake.json").exists():
+    """The study of that name or file, or the lake's only one."""
+    name = load_study(name).name if name and Path(name).is_file() else name or None
+    if name in (None, lake.name) and (lake / "lake.json").exists():
         return Store(lake)
     names = sorted(path.parent.name for path in lake.glob("*/lake.json"))
     if name in names or (name is None and len(names) == 1):
         return Store(lake / (name or names[0]))
     if not names:
         raise PetroError(f"There is no study in {lake}. Use `petro run` first, or name another lake with --lake.")
+    if name:
+        raise PetroError(f"There is no study '{name}'. {lake} holds: {', '.join(names)}.")
     raise PetroError(f"Choose a study with --study. {lake} holds: {', '.join(names)}.")
+
+
+def say_if_stale(store: Store, version: Version, stale: dict[str, str]) -> None:
+    said = f"{version.table} for {version.quarter}"
+    if version.slot in stale:
+        remedy = "Materializing it in Dagster" if version.is_users_own else "`petro run`"
+        progress.say(f"{said} is stale: {stale[version.slot]}. {remedy} brings it up to date.")
+    elif version.quarter in store.manifest["archived"]:
+        progress.say(f"{said} is kept as it was: that quarter has left the study's files.")
 
 
 def _vet(store: Store, sql: str) -> None:
@@ -35,11 +49,7 @@ def _vet(store: Store, sql: str) -> None:
         if table.lower() in words:
             version = store.read(store.folder_of(table, quarter, version_id))
             version.verify(data_only=True)
-            if name in stale:
-                remedy = "Materializing it in Dagster" if version.is_users_own else "`petro run`"
-                progress.say(f"{table} for {quarter} is stale: {stale[name]}. {remedy} brings it up to date.")
-            elif quarter in store.manifest["archived"]:
-                progress.say(f"{table} for {quarter} is kept as it was: that quarter has left the study's files.")
+            say_if_stale(store, version, stale)
     for version in store.versions() if "history" in words else ():
         if version.table.lower() in words:
             version.verify(data_only=True)

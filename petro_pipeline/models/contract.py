@@ -12,9 +12,11 @@ import pandas as pd
 import safetensors.numpy
 
 from petro_pipeline.models.encoder.files import EncoderFiles
+from petro_pipeline.models.encoder.used import encoder_used
 from petro_pipeline.models.registry import MODELS
 from petro_pipeline.prompts.station import telling
 from petro_pipeline.runtime import disk
+from petro_pipeline.runtime.errors import PetroError
 from petro_pipeline.study.study_file import Study
 
 WEIGHTS, CARD = "weights.safetensors", "card.json"
@@ -74,6 +76,10 @@ class Model(ABC):
     def predict_proba(self, rows: pd.DataFrame) -> np.ndarray:
         """[rows, classes]."""
 
+    def predict(self, rows: pd.DataFrame) -> np.ndarray:
+        """Each row's likeliest class, from 1."""
+        return self.predict_proba(rows).argmax(axis=1) + 1
+
     @abstractmethod
     def state(self) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
         """All that was fitted: arrays, and what else fits in JSON."""
@@ -104,12 +110,18 @@ def save_model(model: Model, folder: Path) -> None:
     disk.write_json(folder / CARD, card)
 
 
-def load_model(folder: Path, encoder: EncoderFiles | None = None) -> Model:
-    """PETRoberta and RoBERTa need the encoder that they were trained with."""
+def load_model(folder: Path | str, encoder: EncoderFiles | None = None) -> Model:
+    """PETRoberta and RoBERTa find the encoder that they were trained with, unless it is given."""
+    if not (folder := Path(folder)).joinpath(CARD).is_file():
+        raise PetroError(f"{folder} holds no model. A path in fold_models.weights starts from the study's folder.")
     card = disk.read_json(folder / CARD)
     section = MODELS[card["model"]].section
-    if MODELS[card["model"]].needs_encoder and (found := encoder.revision if encoder else None) != card["encoder"]:
-        raise ValueError(f"{folder} was trained with the encoder {card['encoder']}, and was given {found}")
+    if MODELS[card["model"]].needs_encoder and card["encoder"]:
+        encoder = encoder or encoder_used(card["encoder"], folder)
+        if encoder.revision != card["encoder"]:
+            raise ValueError(
+                f"{folder} was trained with the encoder {card['encoder']}, and was given {encoder.revision}"
+            )
     kind: Any = Study.model_fields[section].annotation if section else None
     settings = kind(**card["settings"]) if kind else None
     features, texts = tuple(card["features"]), tuple(card.get("texts", ()))

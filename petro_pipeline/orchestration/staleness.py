@@ -1,9 +1,9 @@
 """Which current tables are no longer what the study would give."""
 
 from collections.abc import Collection, Mapping
-from pathlib import Path
 
 from petro_pipeline.lake import catalog
+from petro_pipeline.lake.origin import study_of
 from petro_pipeline.lake.store import Store
 from petro_pipeline.lake.version import Version
 from petro_pipeline.orchestration.ingredients import Ingredients, settings_of
@@ -14,7 +14,7 @@ from petro_pipeline.runtime import progress
 from petro_pipeline.runtime.errors import PetroError
 from petro_pipeline.sources.values.pseudonyms import PSEUDONYMIZED
 from petro_pipeline.study import files
-from petro_pipeline.study.study_file import Study, load_study
+from petro_pipeline.study.study_file import Study
 
 CHANGED, GONE, MISSING = "its files changed", "its quarter's files are gone", "its files cannot be read"
 SETTING, ENCODER = "a setting changed", "the encoder changed"
@@ -115,16 +115,7 @@ def survey(study: Study, store: Store) -> tuple[list[str], PetroError | None]:
     return covered, unreadable
 
 
-def study_of(store: Store) -> Study | None:
-    """The study that a lake was last run from, if its file is still there."""
-    known = store.manifest["study"]
-    if not known["file"]:
-        return load_study(None)
-    found = [path for path in (store.folder / known["file_from_lake"], Path(known["file"])) if path.is_file()]
-    return study if found and (study := load_study(found[0])).name == known["name"] else None
-
-
-def notice_changes(store: Store) -> None:
+def notice_changes(store: Store, *, save: bool = True) -> None:
     """For a query: changes to the files and settings count at once, though no run has yet seen them."""
     try:
         study = study_of(store) if "surveyed" in store.manifest else None
@@ -134,4 +125,4 @@ def notice_changes(store: Store) -> None:
     if not study and "surveyed" in store.manifest:
         progress.say("The study file has gone, so it is not known whether the tables are up to date.")
     if study and store.manifest["surveyed"] != (ingredients := Ingredients(study, store)).state:
-        save_marks(ingredients, {})
+        (save_marks if save else mark_stale)(ingredients, {})

@@ -39,21 +39,25 @@ def builds(
     candidates: pd.DataFrame,
     assumed: Assumed,
 ) -> pd.DataFrame:
-    """A design's own figures come before a candidate's. `typical_scores` are the candidates', or else the cells'."""
-    quotes, offered = candidates.set_index("candidate_id"), _table_of(designs)
+    """`typical_scores` are the candidates', or else the cells'."""
     if plans_designs(designs):
-        rows = design_scores
-    else:
-        site = typical_scores["candidate_id" if len(quotes) else "cell_id"]
-        rows = typical_scores.assign(site=site, design=np.where(site.map(quotes["ports"]).notna(), OWN, TYPICAL))
-        offered = offered[:0]
+        return costed(design_scores, designs, candidates, assumed)
+    site = typical_scores["candidate_id" if len(candidates) else "cell_id"]
+    own = site.map(candidates.set_index("candidate_id")["ports"]).notna()
+    rows = typical_scores.assign(site=site, design=np.where(own, OWN, TYPICAL))
+    return costed(rows, designs, candidates, assumed)
+
+
+def costed(rows: pd.DataFrame, designs: list[Design], candidates: pd.DataFrame, assumed: Assumed) -> pd.DataFrame:
+    """`rows` are rated, and have a `site` and a `design`. A design's own figures come before a candidate's."""
+    quotes, offered = candidates.set_index("candidate_id"), _table_of(designs)
     rows = rows[rows["evidence"] != "no_data"].reindex(columns=["design", *PLACE, *HARDWARE, *ESTIMATES])
     theirs = quotes[["price", "cost", *FURTHER_COSTS]].reindex(rows["site"]).set_axis(rows.index)
     ours = offered[["price", "cost", "running_cost"]].reindex(rows["design"]).set_axis(rows.index)
     rows = rows.join(ours.combine_first(theirs))
     if np.isnan(assumed.running_cost):
         undesigned = rows[~rows["design"].isin(offered.index)]
-        rows = rows.fillna({"running_cost": _like_designs(undesigned, _table_of(designs))})
+        rows = rows.fillna({"running_cost": _like_designs(undesigned, offered)})
     return rows.assign(action="build")
 
 

@@ -1,5 +1,7 @@
 """Business cases: of each action alone, and of a plan's actions together."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 
@@ -7,10 +9,11 @@ from petro_pipeline.planning import money
 from petro_pipeline.planning.assumptions import Assumed
 from petro_pipeline.planning.overlap import shared_in_a_plan
 from petro_pipeline.planning.risk import Scenarios
+from petro_pipeline.runtime.workers import Workers
 
 MOST_DETAILED = 2000
 """Of the cells, so many of each design's best get an IRR and ranges. Every candidate and expansion does."""
-SCENARIOS_ALONE = 1000
+SCENARIOS_ALONE, ACTIONS_AT_ONCE = 1000, 500
 
 
 def _finite(values: np.ndarray) -> np.ndarray:
@@ -34,12 +37,14 @@ def _details(actions: pd.DataFrame, scenarios: Scenarios) -> pd.DataFrame:
     return scenarios.each(actions).assign(irr=money.irr(cash))
 
 
-def business_cases(actions: pd.DataFrame, assumed: Assumed, seed: int) -> pd.DataFrame:
+def business_cases(actions: pd.DataFrame, assumed: Assumed, seed: int, workers: Workers) -> pd.DataFrame:
     cases = expected(actions, assumed)
     rated, worth = cases["demand_mean"].notna(), cases["npv"].fillna(cases["demand_added"])
     turn = worth.where((cases["evidence"] == "ok") & ~cases["excluded"]).groupby(cases["design"]).rank("first", False)
     detailed = cases[rated & (cases[["candidate_id", "station_id"]].notna().any(axis=1) | (turn <= MOST_DETAILED))]
-    return cases.join(_details(detailed, Scenarios(assumed, seed, SCENARIOS_ALONE))) if len(detailed) else cases
+    scenarios, starts = Scenarios(assumed, seed, SCENARIOS_ALONE), range(0, len(detailed), ACTIONS_AT_ONCE)
+    pieces = [partial(_details, detailed[n : n + ACTIONS_AT_ONCE], scenarios) for n in starts]
+    return cases.join(pd.concat(workers.map("business cases", pieces))) if pieces else cases
 
 
 def in_a_plan(cases: pd.DataFrame, assumed: Assumed) -> pd.DataFrame:

@@ -42,7 +42,7 @@ def added_daily(actions: pd.DataFrame, assumed: Assumed) -> np.ndarray:
 
 def added_yearly(actions: pd.DataFrame, daily: np.ndarray, share: np.ndarray) -> np.ndarray:
     """`daily` is what each would be asked for in each year, and `share` how much of its sales count."""
-    return DAYS * _within_capacity(actions, daily) * share[..., None]
+    return _within_capacity(actions, daily) * (DAYS * share[..., None])
 
 
 def expected_demand(actions: pd.DataFrame, assumed: Assumed) -> np.ndarray:
@@ -55,14 +55,11 @@ def _with_year_0(first: np.ndarray | float, later: np.ndarray) -> np.ndarray:
     return np.concatenate([np.broadcast_to(first, (*later.shape[:-1], 1)), later], axis=-1)
 
 
-def revenue_and_costs(actions: pd.DataFrame, demand: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """From year 0."""
-    yearly = demand * _column(actions, "unit_cost") + _column(actions, "running_cost") + _column(actions, "rent")
-    return _with_year_0(0.0, demand * _column(actions, "unit_price")), _with_year_0(_column(actions, "cost"), yearly)
-
-
 def cash_of(actions: pd.DataFrame, demand: np.ndarray) -> np.ndarray:
-    return np.subtract(*revenue_and_costs(actions, demand))
+    """From year 0."""
+    yearly = demand * (_column(actions, "unit_price") - _column(actions, "unit_cost"))
+    yearly -= _column(actions, "running_cost") + _column(actions, "rent")
+    return _with_year_0(-_column(actions, "cost"), yearly)
 
 
 def expected_cash(actions: pd.DataFrame, assumed: Assumed) -> np.ndarray:
@@ -86,9 +83,10 @@ def irr(cash: np.ndarray) -> np.ndarray:
 def payback(cash: np.ndarray) -> np.ndarray:
     """Years until the running total stays above zero, without interest. Past the last year, its cash is repeated."""
     total, last = cash.cumsum(axis=-1), cash.shape[-1] - 1
-    year = np.where(total < 0, np.arange(last + 1), 0).max(axis=-1, keepdims=True)
+    year = last - (total[..., ::-1] < 0).argmax(axis=-1, keepdims=True)
     owed, coming = -np.take_along_axis(total, year, -1), np.take_along_axis(cash, np.minimum(year + 1, last), -1)
     years = year + np.divide(owed, coming, out=np.full(owed.shape, np.inf), where=coming > 0)
+    years[owed <= 0] = 0
     return np.where(np.isnan(total[..., -1]), np.nan, years[..., 0])
 
 
@@ -106,8 +104,9 @@ def break_even(actions: pd.DataFrame, assumed: Assumed) -> np.ndarray:
 
 
 def cash_flows(actions: pd.DataFrame, assumed: Assumed) -> pd.DataFrame:
-    revenue, costs = revenue_and_costs(actions, demand := expected_demand(actions, assumed))
-    columns = {"demand": _with_year_0(0.0, demand), "revenue": revenue, "costs": costs, "cash": revenue - costs}
+    cash = cash_of(actions, demand := expected_demand(actions, assumed))
+    revenue = _with_year_0(0.0, demand * _column(actions, "unit_price"))
+    columns = {"demand": _with_year_0(0.0, demand), "revenue": revenue, "costs": revenue - cash, "cash": cash}
     columns["turned_away"] = _with_year_0(0.0, turned_away(actions, assumed, growth_path(assumed)))
     rows = pd.MultiIndex.from_product([actions["order"], range(revenue.shape[1])], names=["order", "year"])
     return pd.DataFrame({name: values.ravel() for name, values in columns.items()}, rows).reset_index()

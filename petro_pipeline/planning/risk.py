@@ -16,7 +16,8 @@ from petro_pipeline.siting.ranges import COVERAGE
 
 SCENARIOS = 4000
 ENDS = (1 - COVERAGE) / 2, (1 + COVERAGE) / 2
-AT_ONCE = 50
+AT_ONCE = 25
+"""So few that their scenarios stay in the processor's cache."""
 EXPANSIONS_TOGETHER = 0.5
 """Half of an expansion's doubt is about expansions in general."""
 
@@ -68,19 +69,21 @@ class Scenarios:
         cash = money.cash_of(actions, money.added_yearly(actions, drawn * self.paths, share))
         return cash, money.added_yearly(actions, drawn, share)[..., 0] / money.DAYS
 
-    def _ranges(self, cash: np.ndarray, added: np.ndarray) -> pd.DataFrame:
+    def _ranges(self, cash: np.ndarray, added: np.ndarray) -> dict[str, np.ndarray]:
         npv = cash @ money.discounts(self.assumed)
         found = {"chance_of_loss": np.where(np.isnan(npv[0]), np.nan, np.mean(npv < 0, axis=0))}
         for name, values in {"npv": npv, "payback": money.payback(cash), "demand_added": added}.items():
             found[f"{name}_low"], found[f"{name}_high"] = np.quantile(values, ENDS, axis=0, method="nearest")
-        return pd.DataFrame(found).replace(np.inf, np.nan)
+        return {name: np.where(np.isinf(values), np.nan, values) for name, values in found.items()}
 
     def each(self, actions: pd.DataFrame) -> pd.DataFrame:
         """Each action's ranges. All meet the same luck, so that two differ only as their figures do."""
         evenly = (np.arange(self.count)[:, None] + 0.5) / self.count
         errors, luck = stats.norm.ppf(evenly), self._random(3).permutation(evenly)
-        blocks = (actions.iloc[n : n + AT_ONCE] for n in range(0, len(actions), AT_ONCE))
-        return pd.concat(self._ranges(*self.outcomes(rows, errors, luck)).set_axis(rows.index) for rows in blocks)
+        figures = actions.select_dtypes("number").astype(float).copy()
+        blocks = (figures.iloc[n : n + AT_ONCE] for n in range(0, len(actions), AT_ONCE))
+        found = [self._ranges(*self.outcomes(rows, errors, luck)) for rows in blocks]
+        return pd.DataFrame({name: np.concatenate([each[name] for each in found]) for name in found[0]}, actions.index)
 
     def together(self, actions: pd.DataFrame) -> dict[str, float]:
         """The ranges of their sum."""
@@ -89,7 +92,7 @@ class Scenarios:
         for block in (slice(n, n + AT_ONCE) for n in range(0, len(actions), AT_ONCE)):
             more_cash, more_added = self.outcomes(actions.iloc[block], errors[:, block], luck[:, block])
             cash, added = cash + more_cash.sum(axis=1, keepdims=True), added + more_added.sum(axis=1, keepdims=True)
-        return self._ranges(cash, added).iloc[0].to_dict()
+        return {name: values.item() for name, values in self._ranges(cash, added).items()}
 
     def level_ends(self, actions: pd.DataFrame) -> np.ndarray:
         """What the sites' own errors alone multiply their total demand by, at the ends of its 80% range."""

@@ -8,21 +8,14 @@ from pathlib import Path
 from typing import Any
 
 import matplotlib as mpl
+import numpy as np
+from matplotlib.colors import LinearSegmentedColormap, to_hex
 from matplotlib.figure import Figure
 
 PROTOCOLS = {"new_sites": ("New sites", "#0b6e8a"), "shuffled": ("Shuffled", "#d08a2d")}
-CLASS_COLOURS = [
-    "#0b6e8a",
-    "#56b4a4",
-    "#e0b13e",
-    "#b5533c",
-    "#7b5ea7",
-    "#5d8f3a",
-    "#c96fa5",
-    "#6b6b6b",
-    "#3d4fa1",
-    "#8a6a3b",
-]
+GOOD, BAD = "#0b6e8a", "#c9641e"
+LOW_TO_HIGH = LinearSegmentedColormap.from_list("", ["#f7efb2", "#c5e1a5", "#7fc8b0", "#3fa3b8", "#1f6fa8", "#14306b"])
+"""It darkens evenly, so its order holds for every kind of colour vision and in grey."""
 STYLE: dict[Any, Any] = {
     "font.size": 10,
     "axes.spines.top": False,
@@ -35,6 +28,11 @@ STYLE: dict[Any, Any] = {
     "svg.hashsalt": "petro",
     "text.parse_math": False,
 }
+
+
+def shades(count: int, palest: float = 0) -> list[str]:
+    """From low to high."""
+    return [to_hex(each) for each in LOW_TO_HIGH(np.linspace(palest, 1, count))]
 
 
 class Gallery:

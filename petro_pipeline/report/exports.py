@@ -2,7 +2,9 @@
 
 import io
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TextIO
+
+from petro_pipeline.lake.tables import TABLES
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -16,8 +18,14 @@ def inert(value: Any) -> Any:
     return f"'{value}" if risky else value
 
 
-def write_csv(table: "pd.DataFrame", path: Path) -> None:
-    """With a byte-order mark, without which Excel garbles any name that is not ASCII."""
+def with_types(table: "pd.DataFrame", name: str) -> "pd.DataFrame":
+    """As pandas would otherwise write an empty whole number's neighbours as 1.0."""
+    kinds = {"integer": "Int64", "boolean": "boolean", "text": "str"}
+    return table.astype({each.name: kinds[each.type] for each in TABLES[name].own_columns if each.type in kinds})
+
+
+def write_csv(table: "pd.DataFrame", path: Path | TextIO) -> None:
+    """A file has a byte-order mark, without which Excel garbles any name that is not ASCII."""
     text = table.select_dtypes(["str", "object"])
     table.assign(**{name: text[name].map(inert) for name in text}).to_csv(path, index=False, encoding="utf-8-sig")
 

@@ -9,9 +9,9 @@ from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter, PercentFor
 from sklearn.decomposition import PCA
 
 from petro_pipeline.evaluation.metrics import METRICS
-from petro_pipeline.labels.classes import Classes
+from petro_pipeline.labels.classes import Classes, class_names
 from petro_pipeline.labels.standardizing import records_of
-from petro_pipeline.report.drawing import CLASS_COLOURS, PROTOCOLS, Gallery
+from petro_pipeline.report.drawing import BAD, GOOD, PROTOCOLS, Gallery, shades
 
 CURVES = {
     "figure_4_elbow": ("Figure 4. The elbow", "wss", "Within-cluster sum of squares"),
@@ -28,7 +28,7 @@ def clusters(gallery: Gallery, fitted: Classes, station_days: pd.DataFrame, publ
         records["station_id"].isin(public).to_numpy(),
     )
     pca = PCA(2, svd_solver="full").fit(padded := np.column_stack([points, np.zeros(len(points))]))
-    flat = pca.transform(padded)
+    flat, names = pca.transform(padded), class_names(len(fitted.centroids))
     with gallery.figure("figure_2_clusters", "Figure 2. The classes, by PCA") as figure:
         axes = figure.subplots()
         for number in np.unique(classes):
@@ -39,8 +39,8 @@ def clusters(gallery: Gallery, fitted: Classes, station_days: pd.DataFrame, publ
                 s=7,
                 alpha=0.5,
                 lw=0,
-                color=CLASS_COLOURS[number - 1],
-                label=f"Class {number}",
+                color=shades(len(names), 0.15)[-number],
+                label=f"{number}: {names[number]}",
                 rasterized=True,
             )
         first, second = pca.explained_variance_ratio_
@@ -51,7 +51,8 @@ def clusters(gallery: Gallery, fitted: Classes, station_days: pd.DataFrame, publ
 def class_sizes(gallery: Gallery, summary: pd.DataFrame) -> None:
     with gallery.figure("figure_3_class_sizes", "Figure 3. Records in each class") as figure:
         axes = figure.subplots()
-        bars = axes.bar([f"Class {n}" for n in summary["class"]], summary["size"], color=CLASS_COLOURS)
+        labels = [f"{number}\n" + name.replace(" ", "\n") for number, name in class_names(len(summary)).items()]
+        bars = axes.bar(labels, summary["size"], color=shades(len(summary), 0.15)[::-1])
         axes.bar_label(bars, fmt="{:,.0f}")
         axes.set(ylabel="Records")
 
@@ -60,7 +61,7 @@ def curves(gallery: Gallery, diagnostics: pd.DataFrame, k: int | None) -> None:
     for name, (title, column, label) in CURVES.items():
         with gallery.figure(name, title, 4.2, 3.2) as figure:
             axes = figure.subplots()
-            axes.plot(diagnostics["k"], diagnostics[column], "o-", color=CLASS_COLOURS[0])
+            axes.plot(diagnostics["k"], diagnostics[column], "o-", color=GOOD)
             if k:
                 axes.axvline(k, color="#999", ls=":")
             axes.set(xlabel="K (the dotted one is used)" if k else "K", ylabel=label, xticks=diagnostics["k"])
@@ -141,7 +142,7 @@ def ablations(gallery: Gallery, ablation: pd.DataFrame, features: list[str]) -> 
 
 def confusions(gallery: Gallery, predictions: pd.DataFrame, best: dict[str, list[str]], k: int) -> None:
     with gallery.figure(
-        "figure_9_confusion", "Figure 9. The four models with the best F1, over all folds", 10, 5.8
+        "figure_9_confusion", "Figure 9. Of the paper's nine models, the four with the best F1", 10, 5.8
     ) as figure:
         for panels, (protocol, (label, _)) in zip(figure.subplots(2, 4), PROTOCOLS.items(), strict=True):
             for axes, model in zip(panels, best[protocol], strict=True):
@@ -176,8 +177,8 @@ def hidden_stations(gallery: Gallery, holdout: pd.DataFrame, public: pd.Series, 
         axes = figure.subplots()
         inside = hidden["actual"].between(hidden["demand_low"], hidden["demand_high"])
         for rows, colour, label in (
-            (inside, CLASS_COLOURS[0], "Inside its 80% range"),
-            (~inside, CLASS_COLOURS[3], "Outside"),
+            (inside, GOOD, "Inside its 80% range"),
+            (~inside, BAD, "Outside"),
         ):
             axes.scatter(
                 hidden["demand"][rows],

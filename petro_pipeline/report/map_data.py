@@ -1,85 +1,91 @@
-"""What the report's map draws, packed by column so that tens of thousands of cells stay small."""
+"""What the report's map draws, and says of whatever is opened on it."""
 
-import json
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
-import shapely
 
+from petro_pipeline.geo.distance import nearest
 from petro_pipeline.geo.grid import Grid
-from petro_pipeline.geo.polygons import shapes_of
+from petro_pipeline.planning.actions import TYPICAL
+from petro_pipeline.report.bearings import lines_of, names_of
+from petro_pipeline.report.drawing import shades
+from petro_pipeline.report.packing import pack, to_three_figures
+from petro_pipeline.siting.designs import HARDWARE, OWN, in_words
+from petro_pipeline.study.study_file import Study
 
-DETAILS = [
-    "rank",
-    "class",
-    "demand",
-    "demand_low",
-    "demand_high",
-    "first_year",
-    "evidence",
-    "excluded",
-    "reasons",
-    "similar_1",
-    "similar_2",
-    "similar_3",
-]
-MOST_ROAD_POINTS = 60_000
+ESTIMATE = ["demand", "demand_low", "demand_high"]
+GROUNDS = ["place_name", "excluded", "class", "reasons", "similar_1", "similar_2", "similar_3"]
+FEWEST_PEOPLE = 5
+"""A cell with fewer is shown as having none, as the population may be given by household."""
 
 
-def _packed(table: pd.DataFrame) -> dict[str, Any]:
-    """Each column as a list, and text as its distinct values with an index into them."""
-    columns: dict[str, Any] = {}
-    for name, values in table.items():
-        if pd.api.types.is_numeric_dtype(values):
-            digits = 6 if name in ("lon", "lat") else 2
-            columns[str(name)] = [
-                None if value != value else int(value) if value % 1 == 0 else value
-                for value in values.astype(float).round(digits).tolist()
-            ]
-        else:
-            index, distinct = pd.factorize(values)
-            columns[str(name)] = {"values": distinct.tolist(), "index": index.tolist()}
-    return {"length": len(table), "columns": columns}
+def _estimates(scores: pd.DataFrame, design: int) -> pd.DataFrame:
+    return scores[ESTIMATE].apply(to_three_figures).join(scores["evidence"]).add_suffix(f":{design}")
 
 
-def _outlines(polygons: pd.DataFrame) -> list[Any]:
-    shapes = shapely.simplify(shapes_of(polygons), 1e-4)
-    return [json.loads(text) for text in shapely.to_geojson(shapely.transform(shapes, lambda points: points.round(5)))]
+def _hardware(places: pd.DataFrame) -> pd.Series:
+    kinds = places.groupby(HARDWARE, dropna=False)
+    return kinds.ngroup().map(dict(enumerate(in_words(rows.iloc[0]) for _, rows in kinds)))
 
 
-def _roads(landmarks: Path) -> pd.DataFrame:
-    points = pd.read_parquet(landmarks) if landmarks.exists() else pd.DataFrame(columns=["kind", "lon", "lat"])
-    roads = points[points["kind"].isin(["major_road", "middle_road"])]
-    return roads[["lon", "lat"]].iloc[:: len(roads) // MOST_ROAD_POINTS + 1].astype(float)
+def _with_designs(rated: pd.DataFrame, key: str, scores: pd.DataFrame, designs: list[str]) -> pd.DataFrame:
+    """Design 0 is the place as `rated`. A candidate that gives its own ports is that under every design."""
+    columns = [rated[GROUNDS], _estimates(rated, 0)]
+    if scores["site"].isin(rated[key][:1]).any():
+        for number, name in enumerate(designs, 1):
+            own = scores[scores["design"].isin([name, OWN])].set_index("site").reindex(rated[key])
+            columns.append(_estimates(own.set_axis(rated.index), number))
+    return pd.concat(columns, axis=1)
 
 
-def map_data(tables: dict[str, pd.DataFrame], stations: pd.DataFrame, grid: Grid, landmarks: Path) -> dict[str, Any]:
+def _out_of_reach(residents: pd.DataFrame, stations: pd.DataFrame, within_m: float, grid: Grid) -> pd.Series:
+    """By cell, before the plan."""
+    unreached = residents[nearest(residents, stations)[0] > within_m]
+    people = unreached["people"].groupby(grid.cell_ids(unreached["lon"], unreached["lat"])).sum().round()
+    return to_three_figures(people[people >= FEWEST_PEOPLE])
+
+
+def map_data(study: Study, tables: dict[str, pd.DataFrame], plan: pd.DataFrame, roads: Path) -> str:
+    grid, verdict, scores = Grid(study.grid.cell_m), tables["verdict"].iloc[0], tables["design_scores"]
     sites = tables["site_scores"].merge(tables["cells"][["cell_id", "grid_row", "grid_col"]])
-    shares = [name for name in sites.columns if name.startswith("p_class_")]
-    rows, verdict = np.unique(sites["grid_row"]), tables["verdict"].iloc[0]
-    candidates = tables["candidate_scores"].reindex(columns=["candidate_id", "name", "lon", "lat", *DETAILS, *shares])
-    return {
-        "unit": verdict["unit"],
-        "recommends": verdict["skill"] != "none",
-        "grid": {
+    sites, listed = sites.sort_values(["grid_row", "grid_col"]), tables["candidate_scores"]
+    offered = scores[~scores["design"].isin([OWN, TYPICAL])].groupby("design")[HARDWARE].first()
+    cells = sites[["grid_row", "grid_col"]].join(_with_designs(sites, "cell_id", scores, list(offered.index)))
+    stations, position = tables["network"].query("publish"), ["lon", "lat"]
+    if study.coverage:
+        cells["people"] = sites["cell_id"].map(
+            _out_of_reach(tables["residents"], stations, study.coverage.within_m, grid)
+        )
+    candidates = listed[["candidate_id", "name", *position]].round(6).assign(hardware=_hardware(listed))
+    figures = stations[["actual", *ESTIMATE]].apply(to_three_figures).join(stations["uptime"].round(2))
+    rows, classes = np.unique(sites["grid_row"]), tables["station_clusters"]["description"]
+    designs: list[dict[str, Any]] = [{"name": "typical station", "hardware": in_words(sites[HARDWARE].median())}]
+    return pack(
+        {
+            "cells": cells,
+            "candidates": candidates.join(_with_designs(listed, "candidate_id", scores, list(offered.index))),
+            "stations": stations[["station_id", "name", "operator", "advice", "why", *position]]
+            .round(6)
+            .assign(hardware=_hardware(stations), **figures),
+            "plan": plan[["order", "where", "site", "action", "design", *position]].round(6),
+            "names": names_of(tables),
+        },
+        unit=verdict["unit"],
+        recommends=verdict["skill"] != "none",
+        firstYear=tables["ramp"]["share"].mean(),
+        reach=study.coverage and study.coverage.within_m,
+        grid={
             "size": grid.cell_m,
             "height": grid.height,
             "widths": dict(zip(map(str, rows), grid.width(rows).tolist(), strict=True)),
         },
-        "classes": dict(
-            zip(
-                map(str, tables["station_clusters"]["class"]),
-                tables["station_clusters"]["description"],
-                strict=True,
-            )
-        ),
-        "cells": _packed(sites[["grid_row", "grid_col", *DETAILS, *shares]]),
-        "candidates": _packed(candidates),
-        "stations": _packed(stations[["station_id", "name", "lon", "lat", "demand"]]),
-        "portfolio": _packed(tables["portfolio"][["order", "candidate_id", "lon", "lat"]]),
-        "roads": _packed(_roads(landmarks)),
-        "boundary": _outlines(tables["boundary"]),
-        "exclusions": _outlines(tables["exclusions"]),
-    }
+        designs=designs + [{"name": name, "hardware": in_words(row)} for name, row in offered.iterrows()],
+        classes=[
+            {"description": said, "colour": colour}
+            for said, colour in zip(classes, shades(len(classes))[::-1], strict=True)
+        ],
+        shades=shades(6),
+        lines=lines_of(tables, roads),
+    )

@@ -8,44 +8,9 @@ from typing import Any
 import jinja2
 import pandas as pd
 
+from petro_pipeline.report import formats
+from petro_pipeline.report.tables import Column, records
 from petro_pipeline.study.study_file import Study
-
-
-def _number(value: Any) -> str:
-    if pd.isna(value):
-        return "–"
-    return (
-        f"{value:,.0f}"
-        if abs(value) >= 100 or float(value).is_integer()
-        else f"{value:.3g}"
-        if abs(value) >= 1
-        else f"{value:.2f}"
-    )
-
-
-def roughly(value: float) -> str:
-    """To three figures, as an estimate has no more."""
-    return _number(float(f"{value:.3g}") + 0)
-
-
-def chance(value: float | None) -> str:
-    """Scenarios cannot show that anything is certain."""
-    return (
-        "under 1%"
-        if value is not None and value < 0.01
-        else "over 99%"
-        if value is not None and value > 0.99
-        else _percent(value)
-    )
-
-
-def _percent(value: Any, digits: int = 0) -> str:
-    return "–" if pd.isna(value) else f"{value:.{digits}%}"
-
-
-def points(value: float) -> str:
-    """A difference between two shares, in percentage points."""
-    return f"{round(100 * value, 1) + 0:+.1f}"
 
 
 def rows(table: pd.DataFrame) -> list[dict[Any, Any]]:
@@ -67,13 +32,9 @@ def render(template: str, target: Path, **values: Any) -> None:
         loader=loader, autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
     pages.filters |= {
-        "number": _number,
-        "percent": _percent,
-        "points": points,
-        "rows": rows,
-        "roughly": roughly,
-        "chance": chance,
+        each.__name__: each for each in (formats.number, formats.percent, formats.roughly, formats.chance, rows)
     }
+    pages.globals |= {"column": Column, "records": records}
     pages.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
     target.write_text(pages.get_template(template).render(**values), encoding="utf-8")
 

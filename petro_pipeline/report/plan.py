@@ -5,21 +5,60 @@ from typing import Any
 
 import pandas as pd
 
+from petro_pipeline.geo.distance import nearest
+from petro_pipeline.planning.actions import TYPICAL
 from petro_pipeline.planning.assumptions import Assumed
-from petro_pipeline.report import plan_figures, plan_sentences
+from petro_pipeline.report import plan_figures, plan_sentences, summary
 from petro_pipeline.report.drawing import Gallery
 from petro_pipeline.report.plan_caveats import caveats
+from petro_pipeline.report.plan_sentences import counted
 from petro_pipeline.report.workbook import write_workbook
-from petro_pipeline.siting.designs import in_words
+from petro_pipeline.siting.designs import OWN, in_words
 from petro_pipeline.study.quarters import Quarter
 from petro_pipeline.study.study_file import Study
 
 
-def _named(plan: pd.DataFrame, candidates: pd.DataFrame, network: pd.DataFrame) -> pd.DataFrame:
-    of_candidate = plan["candidate_id"].map(candidates.set_index("candidate_id")["name"].to_dict())
-    of_station = plan["station_id"].map(network.set_index("station_id")["name"].to_dict())
-    names = of_candidate.astype("str").fillna(of_station.astype("str"))
-    return plan.assign(name=names, hardware=[in_words(row) for _, row in plan.iterrows()])
+def design_in_words(row: pd.Series) -> str:
+    hardware = in_words(row)
+    if row["design"] in (OWN, TYPICAL, hardware):
+        return "the typical station" if hardware == TYPICAL else hardware
+    return f"{row['design']}: {hardware}"
+
+
+def _neighbours(plan: pd.DataFrame, network: pd.DataFrame) -> list[str]:
+    """Whether a new station's cell already holds a public one, and how far the nearest is."""
+    held, metres = plan["cell_id"].map(network["cell_id"].value_counts()).fillna(0), nearest(plan, network)[0]
+    said = []
+    for action, count, away in zip(plan["action"], held.astype(int), metres, strict=True):
+        far = f"{away / 1000:.1f} km" if away >= 995 else f"{round(away, -1):.0f} m"
+        holds = f"its cell already holds {counted(count, 'station')}; " * bool(count)
+        said.append(
+            f"{holds}the nearest {'is' if count else 'station is'} {far} away"
+            * bool(action == "build" and len(network))
+        )
+    return said
+
+
+def _named(tables: dict[str, pd.DataFrame], network: pd.DataFrame) -> pd.DataFrame:
+    plan, stations = tables["portfolio"].merge(tables["portfolio_reasons"]), network.set_index("station_id")["name"]
+    of_candidate = plan["candidate_id"].map(tables["candidates"].set_index("candidate_id")["name"].to_dict())
+    plan["name"] = of_candidate.astype("str").fillna(plan["station_id"].map(stations.to_dict()).astype("str"))
+    own = plan["name"].fillna(plan["candidate_id"].astype("str")).fillna(plan["station_id"].astype("str"))
+    what = [design_in_words(row) for _, row in plan.iterrows()]
+    doubt = pd.Series("unlike any station's place", plan.index).where(
+        plan["evidence"].eq("unlike") & plan["demand"].notna()
+    )
+    bearings = plan["place_name"].where(own.notna()), plan["district"], _neighbours(plan, network), doubt
+    return plan.assign(
+        where=own.fillna(plan["place_name"]),
+        what=what,
+        doing=[
+            f"{'Build' if action == 'build' else 'Add'} {each}"
+            for action, each in zip(plan["action"], what, strict=True)
+        ],
+        bearings=["; ".join(each for each in own if pd.notna(each) and each) for own in zip(*bearings, strict=True)],
+        opens="plan:" + plan["order"].astype("str"),
+    )
 
 
 def present_plan(
@@ -27,7 +66,7 @@ def present_plan(
 ) -> dict[str, Any]:
     """Writes plan.xlsx and the figures, and returns what the page needs."""
     network, verdict = tables["network"].query("publish"), tables["verdict"].iloc[0]
-    plan, unit = _named(tables["portfolio"], tables["candidates"], network), verdict["unit"]
+    plan, unit = _named(tables, network), verdict["unit"]
     shown: dict[str, Any] = {"network": network, "portfolio": plan, "no_plan": no_plan}
     said = [no_plan or ""]
     if len(plan):
@@ -40,6 +79,8 @@ def present_plan(
         said = [first, *caveats(study, assumed, tables)]
         shown |= {
             "plan_sentences": said,
+            "to_build": summary.what_to_build(plan, total["cost"]),
+            "to_earn": summary.what_it_earns(total, unit, assumed.years),
             "how_near_the_best": plan_sentences.how_near_the_best(total),
             "fairness": plan_sentences.fairness(tables["alternatives"], objective, unit),
             "effect_sentences": plan_sentences.about_effects(tables["effects"], assumed, study),
@@ -49,11 +90,11 @@ def present_plan(
             result = total["npv"] if factors["measure"].iloc[0] == "npv" else tables["cash_flows"]["demand"].sum()
             plan_figures.sensitivity(gallery, factors, result, unit)
     title = f"{study.name}, {quarter}. Demand is in {unit}; in Cash flows, over the whole year."
-    summary = [
+    lines = [
         title,
         *["Every figure is simulated."] * study.simulated,
         *said,
         f"Verdict: {verdict['skill']}. {verdict['sentence']}",
     ]
-    write_workbook(tables | {"network": network, "portfolio": plan}, summary, folder / "plan.xlsx")
+    write_workbook(tables | {"network": network, "portfolio": plan}, lines, folder / "plan.xlsx")
     return shown

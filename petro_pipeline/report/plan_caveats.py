@@ -18,11 +18,10 @@ def _of_money(plan: pd.DataFrame, study: Study, assumed: Assumed, candidates: pd
     paying, free = plan["npv"].notna().all(), int((plan["running_cost"] == 0).sum())
     priced = any(design.price is not None for design in study.designs) or candidates["price"].notna().any()
     quoted = (candidates["cost"].notna() & candidates["ports"].isna()).any()
+    needed = ["Give each design a cost, or set [portfolio] site_cost."] * bool(plan["cost"].isna().any())
+    needed += [NO_INCOME] * bool(plan["unit_price"].isna().any())
     return {
-        "There is no NPV without a cost for each site: give each design one, or set [portfolio] site_cost.": (
-            plan["cost"].isna().any()
-        ),
-        f"There is no NPV without an income. {NO_INCOME}": plan["unit_price"].isna().any(),
+        f"There is no figure for profit. {' '.join(needed)}": needed,
         "The prices are not used, as [finance] has no energy_cost. Each site earns the margin.": (
             paying and priced and study.finance.energy_cost is None
         ),

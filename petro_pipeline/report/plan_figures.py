@@ -3,10 +3,8 @@
 import pandas as pd
 from matplotlib.ticker import EngFormatter, MaxNLocator
 
-from petro_pipeline.report.drawing import CLASS_COLOURS, Gallery
+from petro_pipeline.report.drawing import BAD, GOOD, Gallery
 from petro_pipeline.report.plan_sentences import RESULTS, result_name
-
-GOOD, BAD = CLASS_COLOURS[0], CLASS_COLOURS[3]
 
 
 def sensitivity(gallery: Gallery, factors: pd.DataFrame, result: float, unit: str) -> None:

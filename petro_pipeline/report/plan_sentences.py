@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from petro_pipeline.report.pages import chance, roughly
+from petro_pipeline.report.formats import chance, roughly
 from petro_pipeline.study.study_file import Study
 
 if TYPE_CHECKING:

@@ -6,15 +6,15 @@ import pandas as pd
 import shapely
 
 from petro_pipeline.evaluation.metrics import model_scores
-from petro_pipeline.features.demand import mean_demand
 from petro_pipeline.geo.grid import Grid
+from petro_pipeline.geo.place_names import CREDIT, place_names
+from petro_pipeline.labels.classes import class_names
 from petro_pipeline.labels.standardizing import left_out, records_of
-from petro_pipeline.lake.side_files import LANDMARKS
-from petro_pipeline.lake.tables import TABLES
+from petro_pipeline.lake.side_files import ROADS
 from petro_pipeline.lake.version import Version
-from petro_pipeline.report import figures, sentences
-from petro_pipeline.report.drawing import CLASS_COLOURS, Gallery
-from petro_pipeline.report.exports import write_csv, write_geojson
+from petro_pipeline.report import figures, sentences, summary
+from petro_pipeline.report.drawing import Gallery
+from petro_pipeline.report.exports import with_types, write_csv, write_geojson
 from petro_pipeline.report.map_data import map_data
 from petro_pipeline.report.pages import files_in, leaflet, render, settings_used
 from petro_pipeline.report.plan import present_plan
@@ -23,31 +23,54 @@ from petro_pipeline.siting.designs import HARDWARE, OWN, in_words
 from petro_pipeline.study.quarters import Quarter
 from petro_pipeline.study.study_file import Study
 
-SHORTLIST = 25
-MOST_LISTED = 500
-KINDS = {"integer": "Int64", "boolean": "boolean"}
-"""As pandas would otherwise write an empty whole number's neighbours as 1.0."""
+EXPORTS = {"site_scores": "rank", "candidate_scores": "rank", "portfolio": "order"}
+"""With the column that each is sorted by."""
 
 
 def _export(tables: dict[str, pd.DataFrame], grid: Grid, simulated: bool, folder: Path) -> None:
     """Each row carries the verdict, as these files travel without the page."""
-    for name, first in (("site_scores", "rank"), ("candidate_scores", "rank"), ("portfolio", "order")):
-        table = tables[name].sort_values(first).assign(verdict=tables["verdict"]["skill"].item(), simulated=simulated)
-        table = table.astype({each.name: KINDS[each.type] for each in TABLES[name].own_columns if each.type in KINDS})
+    for name, first in EXPORTS.items():
+        table = tables[name].merge(tables["portfolio_reasons"]) if name == "portfolio" else tables[name]
+        table = (
+            with_types(table, name)
+            .sort_values(first)
+            .assign(verdict=tables["verdict"]["skill"].item(), simulated=simulated)
+        )
         points = shapely.points(table[["lon", "lat"]].to_numpy())
         shapes = grid.squares(*grid.locate(table["lon"], table["lat"])) if name == "site_scores" else points
         write_csv(table, folder / f"{name}.csv")
         write_geojson(table, shapes, folder / f"{name}.geojson")
 
 
-def _by_design(scores: pd.DataFrame) -> pd.DataFrame:
-    """Each design at its best place, beside its middling one. One that is `unlike` everywhere has neither."""
+def _by_design(scores: pd.DataFrame, plan: pd.DataFrame) -> pd.DataFrame:
+    """What each would sell at a middling site and at a good one. One that is `unlike` everywhere has neither."""
     offered = scores[scores["design"] != OWN]
-    sound = offered[(offered["evidence"] == "ok") & ~offered["excluded"]]
-    best = sound.sort_values("rank").drop_duplicates("design").drop(columns=HARDWARE)
-    designs = offered.groupby("design")[HARDWARE].first()
-    designs = designs.assign(middling=sound.groupby("design")["demand"].median()).reset_index()
-    return designs.assign(hardware=[in_words(row) for _, row in designs.iterrows()]).merge(best, "left", "design")
+    sound = offered[(offered["evidence"] == "ok") & ~offered["excluded"]].groupby("design")["demand"]
+    designs = offered.groupby("design").agg({**dict.fromkeys(HARDWARE, "first"), "new_operator": "any"})
+    designs = designs.assign(
+        middling=sound.median(), top_tenth=sound.quantile(0.9), planned=plan["design"].value_counts()
+    )
+    notes = [
+        [in_words(row)] * (in_words(row) not in (name, "typical"))
+        + ["its operator is new to the network"] * row["new_operator"]
+        + ["the network has built nothing like it at these places, so it is not recommended"] * pd.isna(row["middling"])
+        for name, row in designs.iterrows()
+    ]
+    return designs.fillna({"planned": 0}).assign(note=["; ".join(each) for each in notes]).reset_index()
+
+
+def _candidates(scores: pd.DataFrame, plan: pd.DataFrame, recommends: bool) -> pd.DataFrame:
+    """In the plan's order, so that the page has one."""
+    order = scores["candidate_id"].map(plan.dropna(subset="candidate_id").set_index("candidate_id")["order"].to_dict())
+    doubts = scores["evidence"].map(
+        {"unlike": "unlike any station's place or design", "no_data": "no data, so not rated"}
+    )
+    return scores.assign(
+        order=order.astype(float),
+        where=scores["name"].fillna(scores["candidate_id"]),
+        note=doubts.astype("str").mask(scores["excluded"], "in an exclusion zone"),
+        opens="candidate:" + scores["candidate_id"].astype("str"),
+    ).sort_values(["order", "rank" if recommends else "candidate_id"])
 
 
 def _public_openings(earlier: list[Version], backtest: Version, stations: pd.DataFrame) -> pd.DataFrame:
@@ -76,38 +99,40 @@ def write_report(
     figures.hidden_stations(gallery, tables["holdout"], public, verdict["unit"])
     predictions = pd.concat(table for name, table in tables.items() if name.startswith("model_"))
     scores = model_scores(predictions, "trees", study.seed) if len(predictions) else None
-    stations = tables["open_stations"].query("publish")
-    stations = stations.assign(demand=stations["station_id"].map(mean_demand(tables["station_days"])))
     plan = present_plan(study, quarter, tables, inputs["portfolio"].lacks, gallery, folder)
+    gaps, recommends, openings = tables["coverage_gaps"], verdict["skill"] != "none", summarize(tested)
+    shown = {
+        "verdict": verdict,
+        "backtest": tested,
+        "candidates": _candidates(tables["candidate_scores"], plan["portfolio"], recommends),
+        "coverage_gaps": gaps.assign(place_name=place_names(gaps, tables["named_places"])),
+    }
     render(
         "report.html",
         folder / "report.html",
-        **{**tables, **plan, "verdict": verdict, "backtest": tested},
+        **tables | plan | shown,
         study=study,
         quarter=quarter,
-        recommends=verdict["skill"] != "none",
-        shortlist=sites[(sites["evidence"] == "ok") & ~sites["excluded"]].nsmallest(SHORTLIST, "rank"),
-        listed=tables["candidate_scores"]
-        .sort_values("rank" if verdict["skill"] != "none" else "candidate_id")
-        .iloc[:MOST_LISTED],
+        recommends=recommends,
+        trust=(summary.TRUST[verdict["skill"]], summary.how_far_to_trust(verdict, tables["holdout"], openings)),
         evidence=sites["evidence"].value_counts().to_dict(),
         scores=scores,
-        why_new_sites=inputs["model_trees"].lacks or sentences.why_new_sites(scores),
-        openings=summarize(tested),
+        why_new_sites=inputs["model_trees"].lacks or sentences.why_new_sites(scores, predictions),
+        openings=openings,
         untested=inputs["backtest"].lacks,
-        typical=in_words(sites[HARDWARE].median()),
-        designs=_by_design(tables["design_scores"]),
-        most_listed=MOST_LISTED,
+        has_hardware=sites[HARDWARE].notna().any(axis=None),
+        designs=_by_design(tables["design_scores"], plan["portfolio"]),
+        class_names=class_names(len(tables["station_clusters"])),
+        station_names=tables["stations"].query("publish").set_index("station_id")["name"].dropna().to_dict(),
         left_out=left_out(records_of(tables["station_days"]), study.labels),
         moved=moves[moves["move"].isin(["changed", "boundary_moved", "closed"])].sort_values(["move", "station_id"]),
         figures=gallery.images,
         settings=settings_used(study, ("labels", "evaluation", "petroberta", "finance", "portfolio")),
-        versions={name: inputs[name].id for name in ("verdict", "site_scores", "candidate_scores", "portfolio")},
+        versions={name: inputs[name].id for name in ("verdict", *EXPORTS)},
         encoder=inputs["site_scores"].recipe["encoder"],
-        map={
-            **map_data(tables, stations, grid, inputs["pois"].folder / LANDMARKS),
-            "classColours": CLASS_COLOURS,
-        },
+        map=map_data(study, tables, plan["portfolio"], inputs["pois"].folder / ROADS),
+        credits=[CREDIT, *["Roads © OpenStreetMap contributors"] * (inputs["pois"].folder / ROADS).exists()],
+        tiles_from="/".join(study.report.tiles.split("/")[:3]),
         leaflet={name: leaflet(name) for name in ("js", "css")},
     )
     return files_in(folder)

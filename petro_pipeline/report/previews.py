@@ -51,7 +51,7 @@ ANSWERS = {
     "station_sites": "station_id, demand, ports, power_kw FROM shown ORDER BY demand DESC, 1 LIMIT 10",
     "holdout": f"station_id, actual, {_ESTIMATE} FROM shown WHERE scheme = 'cells' ORDER BY demand DESC, 1 LIMIT 10",
     "verdict": "skill, sentence, rank_correlation, coverage, stations FROM shown",
-    "site_scores": f"rank, lat, lon, {_BEST}",
+    "site_scores": f"rank, place_name, lat, lon, {_BEST}",
     "candidate_scores": f"rank, candidate_id, name, {_BEST}",
     "design_scores": f"design, site, {_ESTIMATE}, first_year FROM shown WHERE evidence = 'ok' AND NOT excluded "
     "QUALIFY row_number() OVER (PARTITION BY design ORDER BY demand DESC, site) <= 3 ORDER BY design, demand DESC",

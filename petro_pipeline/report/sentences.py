@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from petro_pipeline.evaluation.metrics import interval, resampled_scores
-from petro_pipeline.report.pages import points
+from petro_pipeline.report.formats import points
 
 WHERE = {"new_sites": "On new sites", "shuffled": "On shuffled folds"}
 
@@ -58,15 +58,19 @@ def against_trees(scores: pd.DataFrame) -> list[str]:
     ]
 
 
-def why_new_sites(scores: pd.DataFrame) -> str:
+def why_new_sites(scores: pd.DataFrame, predictions: pd.DataFrame) -> str:
     accuracy = scores.set_index(["model", "protocol"])["accuracy"]
-    return (
-        f"A random forest classes {accuracy['trees', 'shuffled']:.0%} of records rightly on shuffled folds and "
-        f"{accuracy['trees', 'new_sites']:.0%} on new sites; PETRoberta, {accuracy['petroberta', 'shuffled']:.0%} and "
-        f"{accuracy['petroberta', 'new_sites']:.0%}. Believe the second figure: shuffled folds let a model see "
-        "other days of the very station that it is tested on, so they reward recognising a station, and a site "
-        "that you have yet to build has no other days."
+    said = (
+        f"On new sites a random forest classes {accuracy['trees', 'new_sites']:.0%} of records rightly, and PETRoberta "
+        f"{accuracy['petroberta', 'new_sites']:.0%}. On shuffled folds they score {accuracy['trees', 'shuffled']:.0%} "
+        f"and {accuracy['petroberta', 'shuffled']:.0%}. Believe the figures for new sites"
     )
+    if predictions.duplicated(["model", "protocol", "station_id"]).any():
+        return (
+            f"{said}: shuffled folds let a model see other records of the very station that it is tested on, so they "
+            "reward recognising a station, and a site that you have yet to build has no records."
+        )
+    return f"{said}. Each station has one record here, so shuffled folds show a model at most a neighbour in its cell."
 
 
 def about_k(diagnostics: pd.DataFrame, k: int) -> str:

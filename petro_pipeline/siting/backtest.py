@@ -6,7 +6,8 @@ import pandas as pd
 from petro_pipeline.siting.designs import HARDWARE
 from petro_pipeline.siting.estimator import Estimator
 from petro_pipeline.siting.ramp import MONTHS, YEAR, at_age, time_at_each_age
-from petro_pipeline.siting.surroundings import Region, base_days, surroundings
+from petro_pipeline.siting.region import Region
+from petro_pipeline.siting.surroundings import base_days, surroundings
 from petro_pipeline.study.quarters import Quarter
 
 

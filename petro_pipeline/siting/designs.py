@@ -1,5 +1,8 @@
 """What is built: a station's design, which stations are alike in it, and which designs are on offer."""
 
+from collections.abc import Mapping
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from scipy.spatial import KDTree
@@ -114,6 +117,12 @@ def in_words(hardware: pd.Series) -> str:
     said = [f"{ports:g} port{'s' * int(ports != 1)}"] if ports > 0 else []
     said += ["all fast" if fast == ports > 1 else "fast" if fast == ports else f"{fast:g} fast"] if fast > 0 else []
     return ", ".join(said + ([f"{power:g} kW"] if power > 0 else [])) or "typical"
+
+
+def with_design(places: pd.DataFrame, design: Mapping[Any, Any]) -> pd.DataFrame:
+    """A place's own operator or price holds where the design names none."""
+    hardware = {name: np.nan if design.get(name) is None else design[name] for name in HARDWARE}
+    return places.assign(**hardware, **{name: design[name] for name in TRADE if pd.notna(design.get(name))})
 
 
 def on_offer(designs: list[Design], stations: pd.DataFrame) -> pd.DataFrame:

@@ -5,6 +5,7 @@ a place costs the same however many there are. The terms' weights are the most p
 groups of stations, in which the exact likelihood is cheap.
 """
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from scipy.optimize import minimize
 from sklearn.linear_model import Ridge
 from sklearn.utils.extmath import safe_sparse_dot
 
+from petro_pipeline.siting.storage import Array
 from petro_pipeline.siting.terms import Terms, View
 
 GROUP = 500
@@ -52,23 +54,37 @@ def _weights(blocks: list[Any], scores: np.ndarray, groups: list[np.ndarray]) ->
     return np.exp(minimize(cost, prior, jac=True, bounds=bounds, options={"maxiter": 12, "ftol": 1e-4}).x)
 
 
+@dataclass(frozen=True)
 class GaussianProcess:
-    def __init__(self, view: View, scores: np.ndarray) -> None:
-        self.terms = Terms(view)
-        blocks, groups = self.terms(view), _groups(view.at, np.arange(len(scores)))
-        self.effects_of, self.usual, self.level = dict[str, np.ndarray](), dict[str, float](), float(scores.mean())
-        if not blocks:
-            return
+    terms: Terms
+    level: float
+    effects_of: dict[str, Array]
+    usual: dict[str, float]
+    """The mean effect of each text's terms, among the stations that give it."""
+
+    @classmethod
+    def fit(cls, view: View, scores: np.ndarray) -> "GaussianProcess":
+        terms, groups = Terms.fit(view), _groups(view.at, np.arange(len(scores)))
+        if not (blocks := terms(view)):
+            return cls(terms, float(scores.mean()), {}, {})
         *weights, noise = _weights(list(blocks.values()), scores, groups[:: -(-len(groups) // MOST_GROUPS)])
         scaled = [sparse.csr_array(block * np.sqrt(each)) for block, each in zip(blocks.values(), weights, strict=True)]
         ridge = Ridge(noise, solver="sparse_cg", tol=1e-5).fit(sparse.hstack(scaled, "csr"), scores)
         parts = np.split(ridge.coef_, np.cumsum([block.shape[1] for block in scaled])[:-1])
-        self.level = float(ridge.intercept_)
-        for (name, block), part, weight in zip(blocks.items(), parts, weights, strict=True):
-            self.effects_of[name] = part * np.sqrt(weight)
-            if ":" in name:
-                known = view.texts[name.partition(":")[0]].notna().to_numpy()
-                self.usual[name] = float((block @ self.effects_of[name])[known].mean())
+        effects = {name: part * np.sqrt(weight) for name, part, weight in zip(blocks, parts, weights, strict=True)}
+        usual = {
+            name: float((block @ effects[name])[view.texts[name.partition(":")[0]].notna().to_numpy()].mean())
+            for name, block in blocks.items()
+            if ":" in name
+        }
+        return cls(terms, float(ridge.intercept_), effects, usual)
+
+    def of_numbers(self, view: View) -> np.ndarray:
+        """The sum of the effects that the surroundings have a part in."""
+        blocks = self.terms.of_numbers(view)
+        return sum(
+            (blocks[name] @ self.effects_of[name] for name in blocks if name in self.effects_of), np.zeros(len(view.at))
+        )
 
     def effects(self, view: View, *, learned_from: bool = False) -> pd.DataFrame:
         """What each term adds to `level`. Except in the training rows, a text that is not given has the mean effect."""

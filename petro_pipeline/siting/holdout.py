@@ -73,7 +73,7 @@ class Hiding:
 
 def _on_the_map(seen: pd.DataFrame, levels: dict[str, pd.DataFrame], seed: int) -> Hiding:
     """`levels` are the hidden stations, with so much known of them."""
-    parts, estimates, hidden = MapParts(seen, seed), {}, levels["all"]
+    parts, estimates, hidden = MapParts(seen).fit(seed), {}, levels["all"]
     view = parts.view(hidden)
     for level, known in levels.items():
         estimates[level] = pd.DataFrame(parts.predict(parts.view(known, view)), hidden.index, PARTS[1:])
@@ -123,7 +123,7 @@ def _judged(hidden: pd.DataFrame, outer: Hiding, inner: pd.DataFrame, weights: n
         outer.scale,
     )
     known = inner[list(PARTS)].to_numpy() @ weights
-    ranges = Ranges(inner, known, inner["new_operator"].to_numpy(), inner["real"].to_numpy() - known)
+    ranges = Ranges.fit(inner, known, inner["new_operator"].to_numpy(), inner["real"].to_numpy() - known, scale)
     result = hidden[["station_id", "cell_id", "like"]].assign(
         actual=hidden["demand"],
         score=scores["all"],
@@ -137,7 +137,7 @@ def _judged(hidden: pd.DataFrame, outer: Hiding, inner: pd.DataFrame, weights: n
         others = [name for name in PARTS if name != part]
         result[f"part_{part}"] = outer.parts["all"][part]
         result[f"without_{part}"] = outer.parts["all"][others] @ blend_weights(inner[others], inner["real"])
-    return result.join(ranges(facts, scores["all"], facts["new_operator"].to_numpy(), scale))
+    return result.join(ranges(facts, scores["all"], facts["new_operator"].to_numpy()))
 
 
 def _estimate_scheme(

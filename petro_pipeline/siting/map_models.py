@@ -1,22 +1,22 @@
 """The parts of the demand estimate that read numbers: nearby stations, trees and a Gaussian process."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 from scipy.spatial import KDTree
-from sklearn.tree import ExtraTreeRegressor
 
 from petro_pipeline.geo.distance import in_space, on_a_plane
 from petro_pipeline.models.scaling import fit_scaling, scaled
 from petro_pipeline.siting.designs import completed, is_fast, word_columns
+from petro_pipeline.siting.forest import Forest
 from petro_pipeline.siting.gaussian_process import GaussianProcess
 from petro_pipeline.siting.scale import DemandScale
+from petro_pipeline.siting.storage import Array
 from petro_pipeline.siting.terms import View
 
 PARTS = ("petroberta", "nearby", "trees", "gaussian_process")
 NEIGHBOURS = (3, 10, 30)
-TREES = 150
 OF_THE_STATION = r":|^(hardware|price|youth)"
 """The process's terms that hold wherever a station stands. The other two parts learn from what they leave."""
 
@@ -30,29 +30,45 @@ def folded(texts: pd.Series) -> pd.Series:
     return texts.astype("str").str.casefold().str.replace(r"[\s!-/:-@\[-`{-~]+", " ", regex=True).str.strip()
 
 
+@dataclass(frozen=True)
+class Learned:
+    """All that the parts have from the stations' demand."""
+
+    scale: DemandScale
+    process: GaussianProcess
+    offset: float
+    rest: Array
+    """Each station's score, less the offset and what its own terms explain."""
+    forest: Forest
+
+
 class MapParts:
-    def __init__(self, stations: pd.DataFrame, seed: int) -> None:
+    """To be given what was `learned` from the same stations, or else to be fitted."""
+
+    learned: Learned
+
+    def __init__(self, stations: pd.DataFrame) -> None:
         figures = [name for name in word_columns(stations)[1:] if pd.api.types.is_numeric_dtype(stations[name])]
         self.stations, self.columns = stations, [*wide_columns(stations), *figures]
         self.texts = ["operator", *(name for name in word_columns(stations) if name not in figures)]
         self.scaling, self.price_scaling = fit_scaling(stations[self.columns]), fit_scaling(stations[["price"]])
-        self.scale = DemandScale.fit(stations["demand"].to_numpy())
-        self.scores = self.scale.score(stations["demand"].to_numpy())
         self.centre, self.tree = in_space(stations).mean(axis=0), KDTree(in_space(stations))
         hardware = self._hardware(stations)
         self.usual_hardware, self.varies = hardware.mean().to_numpy(), (hardware.nunique() > 1).to_numpy()
-        view = self._view(stations)
-        self.process = GaussianProcess(view, self.scores)
-        own = self.process.effects(view, learned_from=True).filter(regex=OF_THE_STATION).sum(axis=1).to_numpy()
-        self.offset = float(np.mean(self.scores - own))
-        self.rest = self.scores - own - self.offset
-        leaf = int(np.clip(len(stations) // 60, 3, 5))
-        inputs = self._tree_inputs(replace(view, nearby=self._nearby(stations)))
-        # scikit-learn's own forest resets the process's warning filters for each tree, which breaks among threads.
-        self.trees = [
-            ExtraTreeRegressor(min_samples_leaf=leaf, max_features=0.33, random_state=each).fit(inputs, self.rest)
-            for each in np.random.RandomState(seed).randint(2**31 - 1, size=TREES)
-        ]
+
+    def fit(self, seed: int) -> "MapParts":
+        view, demand = self._view(self.stations), self.stations["demand"].to_numpy()
+        scores = (scale := DemandScale.fit(demand)).score(demand)
+        process = GaussianProcess.fit(view, scores)
+        own = process.effects(view, learned_from=True).filter(regex=OF_THE_STATION).sum(axis=1).to_numpy()
+        rest = scores - own - (offset := float(np.mean(scores - own)))
+        inputs = self._tree_inputs(replace(view, nearby=self._nearby(self.stations, rest)))
+        self.learned = Learned(scale, process, offset, rest, Forest.fit(inputs, rest, seed))
+        return self
+
+    @property
+    def scale(self) -> DemandScale:
+        return self.learned.scale
 
     def numbers(self, places: pd.DataFrame) -> np.ndarray:
         given = places.reindex(columns=self.columns).apply(pd.to_numeric, errors="coerce")
@@ -65,13 +81,13 @@ class MapParts:
         sizes = [np.log(whole["ports"]), np.log(whole["power_kw"]), np.log1p(whole["dc_ports"])]
         return pd.concat([*sizes, whole["dc_ports"] / whole["ports"], is_fast(whole)], axis=1).astype(float)
 
-    def _nearby(self, places: pd.DataFrame) -> np.ndarray:
+    def _nearby(self, places: pd.DataFrame, rest: np.ndarray) -> np.ndarray:
         """[places, 3]: how the nearest stations in other cells do for their design, nearer ones weighing more."""
         station_cell, cells = pd.factorize(self.stations["cell_id"])
         count = min(len(self.stations), max(NEIGHBOURS) + np.bincount(station_cell).max())
         metres, index = self.tree.query(in_space(places), list(range(1, count + 1)))
         other = station_cell[index] != cells.get_indexer(places["cell_id"])[:, None]
-        turn, near, rest = other.cumsum(axis=1), other / (1 + metres / 2000), self.rest[index]
+        turn, near, rest = other.cumsum(axis=1), other / (1 + metres / 2000), rest[index]
         weights = (near * (turn <= neighbours) for neighbours in NEIGHBOURS)
         # As if one more station, of average demand, stood at a middling distance.
         return np.column_stack([(weight * rest).sum(axis=1) / (weight.sum(axis=1) + 0.5) for weight in weights])
@@ -90,7 +106,8 @@ class MapParts:
         )
 
     def view(self, places: pd.DataFrame, same_places: View | None = None) -> View:
-        return replace(self._view(places), nearby=same_places.nearby if same_places else self._nearby(places))
+        nearby = same_places.nearby if same_places else self._nearby(places, self.learned.rest)
+        return replace(self._view(places), nearby=nearby)
 
     def _tree_inputs(self, view: View) -> np.ndarray:
         return np.column_stack([view.numbers, view.nearby, view.at, view.hardware[:, self.varies]]).astype(np.float32)
@@ -99,10 +116,13 @@ class MapParts:
         theirs, known = folded(places.reindex(columns=["operator"])["operator"]), folded(self.stations["operator"])
         return (theirs.notna() & ~theirs.isin(known)).to_numpy() & known.notna().any()
 
+    def by_trees(self, view: View) -> np.ndarray:
+        return self.learned.forest.predict(self._tree_inputs(view))
+
     def predict(self, view: View) -> np.ndarray:
         """[places, 3], in the order of PARTS after the first."""
-        effects = self.process.effects(view)
-        own = effects.filter(regex=OF_THE_STATION).sum(axis=1).to_numpy() + self.offset
-        inputs = self._tree_inputs(view)
-        trees = sum(tree.predict(inputs, check_input=False) for tree in self.trees) / TREES
-        return np.column_stack([own + view.nearby[:, 1], own + trees, self.process.level + effects.sum(axis=1)])
+        effects = (process := self.learned.process).effects(view)
+        own = effects.filter(regex=OF_THE_STATION).sum(axis=1).to_numpy() + self.learned.offset
+        return np.column_stack(
+            [own + view.nearby[:, 1], own + self.by_trees(view), process.level + effects.sum(axis=1)]
+        )

@@ -1,5 +1,7 @@
 """The 80% range and the mean of an estimate, from the errors at hidden stations of its kind."""
 
+from dataclasses import dataclass
+
 import numpy as np
 import pandas as pd
 from scipy.interpolate import RegularGridInterpolator
@@ -7,6 +9,7 @@ from sklearn.linear_model import GammaRegressor, PoissonRegressor
 
 from petro_pipeline.siting.designs import PORT_BANDS, POWER_BANDS, band, is_fast
 from petro_pipeline.siting.scale import DemandScale
+from petro_pipeline.siting.storage import Array
 
 COVERAGE = 0.8
 PRIOR_STATIONS = 15
@@ -22,42 +25,62 @@ def _traits(hardware: pd.DataFrame, scores: np.ndarray, new_operator: np.ndarray
     return np.column_stack([scores, np.abs(scores), *bands, is_fast(hardware), ports, new_operator])
 
 
+def _spread(traits: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    return np.exp(traits.astype(float) @ weights[1:] + weights[0]).clip(SPREADS[0], SPREADS[-1])
+
+
+def _mean(means: np.ndarray, scores: np.ndarray, spread: np.ndarray) -> np.ndarray:
+    return RegularGridInterpolator((SCORES, SPREADS), means)((scores.clip(SCORES[0], SCORES[-1]), spread))
+
+
+@dataclass(frozen=True)
 class Ranges:
     """Errors differ in size with the hardware, the estimate's level and whether the operator is known, not in shape."""
 
-    def __init__(
-        self, hardware: pd.DataFrame, scores: np.ndarray, new_operator: np.ndarray, errors: np.ndarray
-    ) -> None:
-        traits = _traits(hardware, scores, new_operator)
-        self.spread = GammaRegressor(alpha=PRIOR_STATIONS / len(errors)).fit(traits, np.abs(errors) + 0.02)
-        self.hidden = scores, self._spread(traits), scores + errors
-        shape = errors / self.hidden[1]
-        low, high = np.quantile(shape, [(1 - COVERAGE) / 2, (1 + COVERAGE) / 2], method="weibull")
-        self.ends, self.shape = (min(low, 0), max(high, 0)), np.quantile(shape, (np.arange(200) + 0.5) / 200)
+    scale: DemandScale
+    weights: Array
+    """Of the spread's logarithm: a constant, and one for each trait."""
+    ends: tuple[float, float]
+    """The range's, in spreads."""
+    means: Array
+    """[SCORES, SPREADS]."""
+    tested: Array
+    """The lowest and the highest score of a hidden station."""
+    corrections: Array
+    """The logarithm, at those scores, of what would have made the hidden stations' means add up."""
 
-    def _spread(self, traits: np.ndarray) -> np.ndarray:
-        return self.spread.predict(traits).clip(SPREADS[0], SPREADS[-1])
+    @classmethod
+    def fit(
+        cls,
+        hardware: pd.DataFrame,
+        scores: np.ndarray,
+        new_operator: np.ndarray,
+        errors: np.ndarray,
+        scale: DemandScale,
+    ) -> "Ranges":
+        traits, prior = _traits(hardware, scores, new_operator), PRIOR_STATIONS / len(errors)
+        sizes = GammaRegressor(alpha=prior).fit(traits, np.abs(errors) + 0.02)
+        spread = _spread(traits, weights := np.append(sizes.intercept_, sizes.coef_))
+        low, high = np.quantile(errors / spread, [(1 - COVERAGE) / 2, (1 + COVERAGE) / 2], method="weibull")
+        shape = np.quantile(errors / spread, (np.arange(200) + 0.5) / 200)
+        outcomes = scale.demand(SCORES[:, None, None] + SPREADS[:, None] * shape)
+        means = np.minimum(outcomes, np.maximum(scale.ceiling, scale.demand(SCORES))[:, None, None]).mean(axis=2)
+        said, levels = _mean(means, scores, spread), scores.clip(SCORES[0], SCORES[-1])
+        ratio = np.minimum(scale.demand(scores + errors), scale.ceiling) / said
+        correction, tested = (
+            PoissonRegressor(alpha=prior).fit(levels[:, None], ratio, said),
+            np.quantile(levels, [0, 1]),
+        )
+        return cls(
+            scale, weights, (min(low, 0), max(high, 0)), means, tested, np.log(correction.predict(tested[:, None]))
+        )
 
-    def _means(self, scores: np.ndarray, spread: np.ndarray, scale: DemandScale) -> np.ndarray:
-        """Corrected so that they would have added up at the hidden stations, among high estimates and low ones."""
-        outcomes = scale.demand(SCORES[:, None, None] + SPREADS[:, None] * self.shape)
-        ceilings = np.maximum(scale.ceiling, scale.demand(SCORES))[:, None, None]
-        mean = RegularGridInterpolator((SCORES, SPREADS), np.minimum(outcomes, ceilings).mean(axis=2))
-        hidden, their_spread, real = self.hidden
-        hidden, scores = (each.clip(SCORES[0], SCORES[-1]) for each in (hidden, scores))
-        said = mean((hidden, their_spread))
-        ratio = np.minimum(scale.demand(real), scale.ceiling) / said
-        fit = PoissonRegressor(alpha=PRIOR_STATIONS / len(said)).fit(hidden[:, None], ratio, said)
-        return mean((scores, spread)) * fit.predict(scores[:, None].clip(hidden.min(), hidden.max()))
-
-    def __call__(
-        self, hardware: pd.DataFrame, scores: np.ndarray, new_operator: np.ndarray, scale: DemandScale
-    ) -> pd.DataFrame:
-        spread = self._spread(_traits(hardware, scores, new_operator))
+    def __call__(self, hardware: pd.DataFrame, scores: np.ndarray, new_operator: np.ndarray) -> pd.DataFrame:
+        spread = _spread(_traits(hardware, scores, new_operator), self.weights)
         found = {
-            "demand": scale.demand(scores),
-            "demand_low": scale.demand(scores + spread * self.ends[0]),
-            "demand_high": scale.demand(scores + spread * self.ends[1]),
-            "demand_mean": self._means(scores, spread, scale),
+            "demand": self.scale.demand(scores),
+            "demand_low": self.scale.demand(scores + spread * self.ends[0]),
+            "demand_high": self.scale.demand(scores + spread * self.ends[1]),
+            "demand_mean": _mean(self.means, scores, spread) * np.exp(np.interp(scores, self.tested, self.corrections)),
         }
         return pd.DataFrame(found, hardware.index)

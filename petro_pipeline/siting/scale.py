@@ -8,6 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import ndtr, ndtri
 
+from petro_pipeline.siting.storage import Array
+
 KNOTS = 17
 INCREDIBLE = 0.99
 """Wherever demand is added up it is capped at this quantile, so that one station does not decide the sum."""
@@ -15,8 +17,8 @@ INCREDIBLE = 0.99
 
 @dataclass(frozen=True)
 class DemandScale:
-    log_demands: np.ndarray
-    scores: np.ndarray
+    log_demands: Array
+    scores: Array
     ceiling: float
 
     @classmethod

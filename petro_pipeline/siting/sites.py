@@ -14,7 +14,8 @@ from petro_pipeline.geo.polygons import shapes_of
 from petro_pipeline.runtime.errors import PetroError
 from petro_pipeline.siting.designs import HARDWARE, TRADE, like_groups, word_columns
 from petro_pipeline.siting.ramp import aged, youth
-from petro_pipeline.siting.surroundings import Region, surroundings
+from petro_pipeline.siting.region import Region
+from petro_pipeline.siting.surroundings import surroundings
 
 
 def _district_folds(sites: pd.DataFrame, districts: pd.DataFrame, folds: int, seed: int) -> np.ndarray:
@@ -33,8 +34,10 @@ def _district_folds(sites: pd.DataFrame, districts: pd.DataFrame, folds: int, se
     return fold
 
 
-def describe_sites(region: Region, station_days: pd.DataFrame, districts: pd.DataFrame) -> pd.DataFrame:
-    stations, study = region.stations, region.study
+def describe_sites(
+    region: Region, station_days: pd.DataFrame, districts: pd.DataFrame, folds: int, seed: int
+) -> pd.DataFrame:
+    stations = region.stations
     sites = stations[
         ["station_id", "cell_id", "lon", "lat", "publish", *HARDWARE, *TRADE, *word_columns(stations)]
     ].assign(
@@ -42,8 +45,7 @@ def describe_sites(region: Region, station_days: pd.DataFrame, districts: pd.Dat
         youth=stations["station_id"].map(youth(aged(station_days, stations))),
     )
     sites = sites[sites["demand"] > 0].reset_index(drop=True)
-    folds, cells = study.evaluation.folds, sites["cell_id"].nunique()
-    if cells < folds:
+    if (cells := sites["cell_id"].nunique()) < folds:
         raise PetroError(
             f"Too few stations for {folds} folds: {len(sites)} have been in service for the {least_days(station_days)} "
             f"days that a demand needs, in {cells} cells, and each fold needs a cell of its own. Add stations, or "
@@ -52,8 +54,8 @@ def describe_sites(region: Region, station_days: pd.DataFrame, districts: pd.Dat
     cell = pd.factorize(sites["cell_id"], sort=True)[0]
     return sites.assign(
         like=like_groups(sites),
-        new_sites=np.random.default_rng(study.seed).permutation(cells)[cell] % folds + 1,
-        district=_district_folds(sites, districts, folds, study.seed),
+        new_sites=np.random.default_rng(seed).permutation(cells)[cell] % folds + 1,
+        district=_district_folds(sites, districts, folds, seed),
     ).join(surroundings(region, sites, sites=True))
 
 

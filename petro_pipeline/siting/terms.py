@@ -9,7 +9,10 @@ import pandas as pd
 from scipy import sparse
 from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
 from sklearn.kernel_approximation import Nystroem
+from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.preprocessing import normalize
+
+from petro_pipeline.siting.storage import Array
 
 SPACINGS_M = (250, 1000, 4000, 16_000, 64_000)
 WORD = r"[\u4e00-\u9fff]{2}|[^\W\d_\u4e00-\u9fff]{2,}"
@@ -32,6 +35,9 @@ class View:
     texts: pd.DataFrame
     """The operator, the name, and the attributes that are no numbers."""
     nearby: np.ndarray
+
+    def rows(self, chosen: np.ndarray) -> "View":
+        return View(**{name: values[chosen] for name, values in vars(self).items()})
 
     def without(self, columns: np.ndarray) -> "View":
         """The same places, were these numbers at the training stations' average."""
@@ -56,61 +62,112 @@ def _chosen(position: np.ndarray, weights: np.ndarray, width: int) -> sparse.csr
     )
 
 
-def _smooth(values: np.ndarray, gamma: float, most: int) -> Nystroem:
-    distinct = np.unique(values, axis=0)
-    return Nystroem(gamma=gamma, n_components=min(most, len(distinct)), random_state=0).fit(distinct)
+@dataclass(frozen=True)
+class Smooth:
+    """Features whose products are nearly a Gaussian kernel."""
+
+    gamma: float
+    centres: Array
+    mixing: Array
+
+    @classmethod
+    def fit(cls, values: np.ndarray, gamma: float, most: int) -> "Smooth":
+        distinct = np.unique(values, axis=0)
+        fitted = Nystroem(gamma=gamma, n_components=min(most, len(distinct)), random_state=0).fit(distinct)
+        return cls(gamma, fitted.components_, fitted.normalization_)
+
+    def __call__(self, values: np.ndarray) -> np.ndarray:
+        return rbf_kernel(values, self.centres, self.gamma) @ self.mixing.T
 
 
+@dataclass(frozen=True)
+class Words:
+    """With `rarity` they are weighted by it, and otherwise each counts a half."""
+
+    vocabulary: list[str]
+    rarity: Array | None
+
+    @classmethod
+    def fit(cls, name: str, texts: pd.Series) -> "Words":
+        if name == "name":
+            return cls(list(CountVectorizer(min_df=3, token_pattern=WORD).fit(texts).get_feature_names_out()), None)
+        # Two spellings of one operator share most of their words.
+        shared = TfidfVectorizer(min_df=2, token_pattern=WORD).fit(texts.unique())
+        return cls(list(shared.get_feature_names_out()), shared.idf_)
+
+    def __call__(self, texts: pd.Series) -> sparse.csr_array:
+        position, distinct = pd.factorize(texts.fillna(""))
+        counter = CountVectorizer(
+            vocabulary=self.vocabulary, token_pattern=WORD, binary=self.rarity is None, dtype=float
+        )
+        counts = sparse.csr_array(counter.transform(distinct))
+        return sparse.csr_array(counts / 2 if self.rarity is None else normalize(counts * self.rarity))[position]
+
+
+@dataclass(frozen=True)
 class Terms:
     """A term that the training stations cannot tell apart is left out. One about a text is named text:detail."""
 
-    def __init__(self, view: View) -> None:
-        self.nodes = {spacing: pd.Index(np.unique(_nodes(view.at, spacing)[0])) for spacing in SPACINGS_M}
-        self.surroundings = _smooth(view.numbers, 0.5 / view.numbers.shape[1], 200)
-        self.hardware = _smooth(view.hardware, 0.5, 60) if view.hardware.any() else None
-        self.values, self.words = dict[str, pd.Index](), dict[str, Any]()
-        for name in (name for name in view.texts if view.texts[name].nunique() > 1):
-            known = view.texts[name].dropna()
-            self.values |= {name: pd.Index(np.unique(known))} if name != "name" else {}
-            # Two spellings of one operator share most of their words.
-            shared = TfidfVectorizer(min_df=2, token_pattern=WORD)
-            counted = CountVectorizer(min_df=3, token_pattern=WORD, binary=True, dtype=float)
+    nodes: dict[int, Array]
+    surroundings: Smooth
+    hardware: Smooth | None
+    values: dict[str, list[str]]
+    words: dict[str, Words]
+    names: list[str]
+
+    @classmethod
+    def fit(cls, view: View) -> "Terms":
+        texts = {name: view.texts[name].dropna() for name in view.texts if view.texts[name].nunique() > 1}
+        terms = cls(
+            nodes={spacing: np.unique(_nodes(view.at, spacing)[0]) for spacing in SPACINGS_M},
+            surroundings=Smooth.fit(view.numbers, 0.5 / view.numbers.shape[1], 200),
+            hardware=Smooth.fit(view.hardware, 0.5, 60) if view.hardware.any() else None,
+            values={name: list(np.unique(known)) for name, known in texts.items() if name != "name"},
+            words={},
+            names=[],
+        )
+        for name, known in texts.items():
             with suppress(ValueError):
-                self.words[name] = counted.fit(known) if name == "name" else shared.fit(known.unique())
-        self.names = [
-            name for name, block in self._all(view).items() if abs(block - block[[0] * len(view.at)]).max() > 0
-        ]
+                terms.words[name] = Words.fit(name, known)
+        blocks, first = terms._all(view), [0] * len(view.at)
+        return replace(terms, names=[name for name, block in blocks.items() if abs(block - block[first]).max() > 0])
+
+    def of_numbers(self, view: View) -> dict[str, Any]:
+        """The terms that read the surroundings."""
+        linear = view.numbers / np.sqrt(view.numbers.shape[1])
+        blocks = {"surroundings": linear, "surroundings, curved": self.surroundings(view.numbers)}
+        if self.hardware:
+            blocks |= {
+                "fast by surroundings": linear * view.fast,
+                "ports by surroundings": linear * view.hardware[:, :1],
+            }
+        return blocks
 
     def _all(self, view: View) -> dict[str, Any]:
-        linear, size = view.numbers / np.sqrt(view.numbers.shape[1]), view.hardware[:, :1]
-        blocks = {"surroundings": linear, "surroundings, curved": self.surroundings.transform(view.numbers)}
+        blocks = self.of_numbers(view)
         for spacing, nodes in self.nodes.items():
             keys, weights = _nodes(view.at, spacing)
-            blocks[f"{spacing} m"] = _chosen(nodes.get_indexer(keys.ravel()).reshape(keys.shape), weights, len(nodes))
+            position = pd.Index(nodes).get_indexer(keys.ravel()).reshape(keys.shape)
+            blocks[f"{spacing} m"] = _chosen(position, weights, len(nodes))
         if self.hardware:
             distinct, kind = np.unique(view.hardware, axis=0, return_inverse=True)
             area = sparse.hstack([blocks["4000 m"], blocks["64000 m"]], "csr") / np.sqrt(2)
             blocks |= {
                 "hardware": view.hardware,
-                "hardware, curved": self.hardware.transform(distinct)[kind],
-                "fast by surroundings": linear * view.fast,
+                "hardware, curved": self.hardware(distinct)[kind],
                 "fast by area": area.multiply(view.fast).tocsr(),
-                "ports by surroundings": linear * size,
-                "ports by area": blocks["4000 m"].multiply(size).tocsr(),
+                "ports by area": blocks["4000 m"].multiply(view.hardware[:, :1]).tocsr(),
             }
         for name, values in self.values.items():
-            blocks[f"{name}:value"] = _chosen(values.get_indexer(view.texts[name])[:, None], np.ones(1), len(values))
+            position = pd.Index(values).get_indexer(view.texts[name])
+            blocks[f"{name}:value"] = _chosen(position[:, None], np.ones(1), len(values))
         # What the stations that leave a text blank have in common must not pass for the level of the others.
         for name in dict.fromkeys([*self.values, *self.words]):
             blocks[f"{name}:blank"] = 3.0 * view.texts[[name]].isna().to_numpy()
         if self.hardware and "operator" in self.values:
             crossed = [blocks["operator:value"].multiply(view.hardware[:, [n]]) for n in (0, 1)]
             blocks["operator:by hardware"] = sparse.hstack(crossed, "csr")
-        for name, words in self.words.items():
-            position, distinct = pd.factorize(view.texts[name].fillna(""))
-            blocks[f"{name}:words"] = sparse.csr_array(words.transform(distinct))[position] / (
-                2 if name == "name" else 1
-            )
+        blocks |= {f"{name}:words": words(view.texts[name]) for name, words in self.words.items()}
         return blocks | {"price": view.price, "youth": 3 * view.youth}
 
     def __call__(self, view: View) -> dict[str, Any]:

@@ -34,7 +34,7 @@ def _sentence(row: dict[str, Any], among_like: bool, with_words: bool) -> str:
     opening = {
         "useful": "The ranking is useful for choosing sites.",
         "weak": "The ranking beats chance, but weakly: use it to shorten a list, not to choose a site.",
-        "none": "The ranking cannot be told from chance on this data, so nothing here is a recommendation.",
+        "none": "The ranking cannot be told from chance on this data, so no estimate is a recommendation.",
     }[row["skill"]]
     places, districts = (
         f"{row[name]:.2f} (95% interval {row[f'{name}_low']:.2f} to {row[f'{name}_high']:.2f})"

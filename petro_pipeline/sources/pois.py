@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from petro_pipeline.lake.side_files import LANDMARKS
+from petro_pipeline.lake.side_files import LANDMARKS, ROADS
 from petro_pipeline.sources.reading.intake import Intake, judge
 from petro_pipeline.study.files import suffix_of
 
@@ -44,11 +44,11 @@ def read_pois(intake: Intake) -> pd.DataFrame | None:
     )
     rivals = (rows["outcome"] == "charging_station") & ~words.str.contains(NO_RIVAL)
     landmarks = [rows.loc[rivals, ["lon", "lat"]].assign(kind="charger")]
-    for path in reader.paths:
-        if suffix_of(path) == ".pbf":
-            from petro_pipeline.sources.formats.osm import road_points
+    if extracts := [path for path in reader.paths if suffix_of(path) == ".pbf"]:
+        from petro_pipeline.sources.formats.osm import road_lines, road_points
 
-            landmarks.append(road_points(path))
+        landmarks += map(road_points, roads := [road_lines(path) for path in extracts])
+        intake.save(ROADS, pd.concat(roads).drop_duplicates())
     intake.save(LANDMARKS, pd.concat(landmarks).drop_duplicates().sort_values(["kind", "lon", "lat"]))
     pois = intake.kept([reader], rows).sort_values(["lon", "lat", "category"])
     return pois.assign(poi=np.arange(1, len(pois) + 1))

@@ -7,6 +7,8 @@ from pydantic import BaseModel, ConfigDict, Field, field_validator, model_valida
 from petro_pipeline.runtime.errors import PetroError
 from petro_pipeline.study.quarters import Quarter
 
+OPENSTREETMAP = "https://tile.openstreetmap.org/{z}/{x}/{y}.png"
+
 
 class Section(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, use_attribute_docstrings=True)
@@ -147,6 +149,21 @@ class Portfolio(Section):
     """The distance over which two stations' shared custom falls to 1/e."""
     diversion: float | None = Field(default=None, ge=0, le=1)
     """How much of the custom that two stations share is merely moved between them. By default it is measured."""
+
+
+class Report(Section):
+    tiles: str = Field(default=OPENSTREETMAP, pattern=r"^https?://[\w.-]+(:\d+)?/([^\s{}]|\{[zxy]\})*$")
+    """The address of the street background's tiles, with {z}, {x} and {y}. Nothing is fetched until a reader asks."""
+    tiles_credit: str = Field(default="© OpenStreetMap contributors", min_length=1)
+    """Their provider, in the words that its terms ask for."""
+
+    @model_validator(mode="after")
+    def _whole(self) -> Self:
+        if not all(f"{{{name}}}" in self.tiles for name in "zxy"):
+            raise ValueError("tiles must have {z}, {x} and {y}")
+        if self.tiles != OPENSTREETMAP and "tiles_credit" not in self.model_fields_set:
+            raise ValueError("tiles of your own need tiles_credit, which names their provider")
+        return self
 
 
 class Limits(Section):

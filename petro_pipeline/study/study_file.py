@@ -58,6 +58,7 @@ class Study(settings.Section):
     finance: settings.Finance = settings.Finance()
     coverage: settings.Coverage | None = None
     portfolio: settings.Portfolio = settings.Portfolio()
+    report: settings.Report = settings.Report()
     compute: settings.Compute = settings.Compute()
 
     _file: Path | None = PrivateAttr(None)

@@ -12,6 +12,7 @@ from petro_pipeline.orchestration.instance import dagster_home
 from petro_pipeline.orchestration.recipes import RECIPES
 from petro_pipeline.report.previews import rows
 from petro_pipeline.runtime.errors import PetroError
+from petro_pipeline_tests.report.reading import everything_in
 from petro_pipeline_tests.support import BRIEF, GRID, at, cell
 
 HIDDEN = (114.7312, 31.1234)
@@ -39,11 +40,12 @@ def with_private_stations(project, encoder):
 def test_nothing_of_a_private_station_is_in_a_page_an_export_or_a_preview(project, tiny_encoder):
     with_private_stations(project, tiny_encoder).build("report")
     reports = project.store.folder / "reports"
-    texts = [path.read_text() for path in reports.rglob("*") if path.suffix in (".html", ".csv", ".geojson", ".svg")]
-    words = re.sub(r"data:image/[^\"]*", "", " ".join([*texts, *previews(project).values()]))
+    texts = [everything_in(path) for path in reports.rglob("*") if path.suffix in (".html", ".csv", ".geojson", ".svg")]
+    words = " ".join([*texts, *previews(project).values()])
     assert len(texts) > 6 and not re.search(r"(?i)secret|\b114\.73|\b31\.123|\blots\b", words)
     ((kwh,),) = project.sql("SELECT energy_kwh FROM station_clusters WHERE NOT publish")
-    assert f">{kwh:,.0f}<" not in words and f"`{kwh:.6g}" not in previews(project)["station_clusters"]
+    assert not re.search(rf">{kwh:,.0f}<|\b{int(kwh)}\.\d", everything_in(reports / "2023-Q3/report.html"))
+    assert f"`{kwh:.6g}" not in previews(project)["station_clusters"]
     assert "Far from the rest, by over 25 km: 1 kept private" in words
     assert GRID.cell_ids([HIDDEN[0]], [HIDDEN[1]])[0] not in words
     assert project.sql("SELECT stations, stations_left_out FROM verdict") == [(11, 1)]
@@ -62,7 +64,7 @@ def test_where_all_are_private_the_areas_edges_do_not_give_them_away(project):
 
 def test_no_preview_holds_a_personal_row(city):
     shown = previews(city)
-    for name in ("traces", "sessions", "visits", "cell_days", "prompts", "records", "station_days"):
+    for name in ("traces", "sessions", "visits", "cell_days", "rated_days", "prompts", "records", "station_days"):
         assert "not shown" in shown[name] and not re.search(r"2023-\d\d|\d\.\d|500_", shown[name]), name
     assert f"| `soc ` | `{city.store.current('traces', '2023-Q3').rows} ` |" in shown["traces"]
     assert "`S001 `" in shown["stations"] and "`S0" in shown["station_sites"]

@@ -1,98 +1,21 @@
 """From a planner's files to the page and the workbook."""
 
-import json
 import re
-import shutil
 import zipfile
 
 import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
-import shapely
 
+from petro_pipeline import open_study
 from petro_pipeline.runtime.errors import PetroError
-from petro_pipeline_tests.support import BRIEF, Project, at
+from petro_pipeline_tests.report.reading import everything_in
+from petro_pipeline_tests.support import at
+from petro_pipeline_tests.town import town
 
 PLANNING = {"assumptions", "business_cases", "portfolio", "cash_flows", "plan_totals", "sensitivity", "alternatives"}
-PLANNING |= {"coverage", "coverage_gaps", "report"}
-STUDY = """
-[[layers]]
-path = "people.csv"
-features = ["people"]
-points = "sum"
-[districts]
-path = "districts.geojson"
-[[designs]]
-name = "=small"
-ports = 2
-power_kw = 22
-price = 0.5
-cost = 9000
-expansion_cost = 3000
-running_cost = 500
-[[designs]]
-name = "large"
-ports = 3
-power_kw = 22
-price = 0.5
-cost = 30000
-[finance]
-years = 5
-energy_cost = 0.2
-[coverage]
-population = "people"
-within_m = 100
-[portfolio]
-budget = 40000
-objective = "npv"
-"""
-
-
-def town(folder, encoder, shuffled=False):
-    """Thirty stations whose sales follow the people around them. S29 is private, and S0 to S2 sell nothing."""
-    project, ids = Project(folder), [f"S{n}" for n in range(30)]
-    spots = pd.DataFrame([at(2000 * (n % 5), 2000 * (n // 5)) for n in range(30)], columns=["lon", "lat"])
-    sold = 31 * (10 + 8.0 * np.arange(30)) * (np.arange(30) > 2)
-    stations = spots.assign(station_id=ids, name=[f"Station {each}." for each in ids], ports=2, power_kw=22)
-    project.write("stations.csv", stations.assign(publish=["yes"] * 29 + ["no"]))
-    sold = np.random.default_rng(0).permutation(sold) if shuffled else sold
-    project.write("totals.csv", pd.DataFrame({"station_id": ids, "month": "2023-07", "energy_kwh": sold}))
-    homes = spots.assign(people=100 + 50 * np.arange(30))
-    project.write("people.csv", pd.concat([homes, homes.assign(lon=homes["lon"] + 0.002)]))
-    plots = homes[10::3].assign(lon=homes["lon"] + 0.002, name='=HYPERLINK("x") <b>', rent=250)
-    project.write("candidates.csv", plots.assign(candidate_id=[f"C{n}" for n in plots.index]).drop(columns="people"))
-    project.write(
-        "supply.csv",
-        "Name;Lon;Lat;Spare MW\n"
-        + "".join(
-            f"{name};{lon};{lat};0,18\n"
-            for name, (lon, lat) in {"Top": at(4000, 12_000), "Foot": at(4000, 2000)}.items()
-        ),
-    )
-    halves = {
-        "South": shapely.box(*at(-900, -900), *at(9900, 7000)),
-        "North": shapely.box(*at(-900, 7000), *at(9900, 11_000)),
-    }
-    features = [
-        {"type": "Feature", "properties": {"name": name}, "geometry": shape.__geo_interface__}
-        for name, shape in halves.items()
-    ]
-    project.write("districts.geojson", json.dumps({"type": "FeatureCollection", "features": features}))
-    more = 'columns = { spare_kw = "Spare MW" }' + STUDY + BRIEF.format(encoder=encoder)
-    project.describe("stations", "totals", "candidates", "supply", more=more)
-    project.build("report")
-    return project
-
-
-@pytest.fixture(scope="module")
-def planned(tmp_path_factory, tiny_encoder):
-    return town(tmp_path_factory.mktemp("planned"), tiny_encoder)
-
-
-@pytest.fixture
-def copy(planned, tmp_path):
-    return Project(shutil.copytree(planned.folder, tmp_path / "copy"))
+PLANNING |= {"coverage", "coverage_gaps", "portfolio_reasons", "report"}
 
 
 def reports(project):
@@ -139,11 +62,11 @@ def test_the_workbook_has_the_figures_behind_its_formulas_and_keeps_text_as_text
 
 def test_the_private_station_is_in_no_page_or_export(planned):
     assert planned.table("network").set_index("station_id")["advice"]["S29"] == "expand"
-    texts = [(reports(planned) / name).read_text() for name in ("report.html", "portfolio.csv", "portfolio.geojson")]
+    texts = [everything_in(reports(planned) / name) for name in ("report.html", "portfolio.csv", "portfolio.geojson")]
     texts.append(zipfile.ZipFile(reports(planned) / "plan.xlsx").read("xl/sharedStrings.xml").decode())
-    named = [set(re.findall(r"\bS2\d\b", re.sub(r'"data:[^"]*"', "", text))) for text in texts]
+    named = [set(re.findall(r"\bS2\d\b", text)) for text in texts]
     assert all(each and "S29" not in each for each in named)
-    assert 'HYPERLINK("x") <b>' not in texts[0]
+    assert 'HYPERLINK("x") <b>' not in (reports(planned) / "report.html").read_text()
 
 
 @pytest.mark.parametrize(
@@ -213,3 +136,13 @@ def test_candidates_that_cannot_be_rated_give_a_report_with_no_plan(copy):
     copy.build("report")
     assert copy.sql("SELECT evidence FROM candidate_scores") == [("no_data",)] and copy.sql("FROM business_cases") == []
     assert "No site qualifies" in (reports(copy) / "report.html").read_text()
+
+
+def test_each_action_has_the_reasons_and_the_likes_of_its_own_design(planned):
+    plan = planned.table("portfolio").merge(planned.table("portfolio_reasons"))
+    study, listed = open_study(lake=planned.lake), planned.table("candidates").set_index("candidate_id")
+    said = ["place_name", "reasons", "similar_1", "similar_2", "similar_3"]
+    for _, row in plan.query("action == 'build'").iterrows():
+        assert study.rate(listed.loc[[row["site"]]], row["design"])[said].iloc[0].tolist() == row[said].tolist()
+    grown = plan.query("action == 'expand'")
+    assert grown["reasons"].str.contains("busiest").all() and (grown["similar_1"] != grown["station_id"]).all()

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from petro_pipeline.planning import money
 from petro_pipeline.planning.actions import builds, expansions, with_terms
 from petro_pipeline.planning.cases import business_cases, expected
+from petro_pipeline.runtime.workers import Workers
 from petro_pipeline.study.settings import Design
 from petro_pipeline_tests.planning.made_up import NO_POLYGONS, actions, assumed, places
 
@@ -17,7 +18,7 @@ def test_a_case_worked_on_paper():
     # 100 kWh a day at 0.20 earns 7,300 a year: half of that at first, then 8,030 and 8,833, less 1,000 each year.
     site = actions([0], 100.0, cost=10_000, running_cost=700, rent=300, order=1)
     given = assumed(first_year_share=0.5, growth=0.1)
-    flows, case = money.cash_flows(site, given), business_cases(site, given, 0).iloc[0]
+    flows, case = money.cash_flows(site, given), business_cases(site, given, 0, Workers()).iloc[0]
     assert flows["demand"].tolist() == pytest.approx([0, 18_250, 40_150, 44_165])
     assert flows["revenue"].tolist() == pytest.approx([0, 9125, 20_075, 22_082.5])
     assert flows["cash"].tolist() == pytest.approx([-10_000, 2650, 7030, 7833])

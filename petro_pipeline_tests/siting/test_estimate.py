@@ -1,19 +1,26 @@
+import re
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
 from scipy.stats import spearmanr
+from sklearn.ensemble import ExtraTreesRegressor
 
+from petro_pipeline.siting import storage
 from petro_pipeline.siting.blend import blend_weights
 from petro_pipeline.siting.designs import completed, never_built, on_offer
-from petro_pipeline.siting.explanation import reasons, resemblance
-from petro_pipeline.siting.map_models import MapParts
+from petro_pipeline.siting.forest import Forest
+from petro_pipeline.siting.map_models import Learned, MapParts
 from petro_pipeline.siting.ranges import Ranges
+from petro_pipeline.siting.reasons import reasons
+from petro_pipeline.siting.resemblance import is_unlike, most_similar
 from petro_pipeline.siting.scale import DemandScale
 from petro_pipeline_tests.siting.networks import places
 
 
 def estimates(stations, *sites):
-    parts = MapParts(stations, 0)
+    parts = MapParts(stations).fit(0)
     found = [parts.scale.demand(parts.predict(parts.view(each)).mean(axis=1)) for each in sites]
     return found if len(sites) > 1 else found[0]
 
@@ -23,7 +30,7 @@ def test_an_incredible_station_lifts_its_neighbourhood_no_more_than_a_merely_bus
     busy.loc[0, "demand"], incredible.loc[0, "demand"] = 1.1 * busy["demand"].max(), 1e9
     beside = places(30, 1).assign(lon=busy["lon"][0] + 0.006, lat=busy["lat"][0], cell_id="beside")
     assert estimates(incredible, beside) == pytest.approx(estimates(busy, beside), rel=0.05)
-    assert MapParts(incredible, 0).scale.demand(np.array([9.0])) < 100 * busy["demand"].max()
+    assert MapParts(incredible).fit(0).scale.demand(np.array([9.0])) < 100 * busy["demand"].max()
 
 
 def test_a_big_station_is_not_mistaken_for_a_good_place():
@@ -59,7 +66,7 @@ def test_an_operator_counts_however_it_is_spelt_and_a_new_or_unknown_one_lies_be
     good, respelt, poor, new, unknown = estimates(stations, *named)
     assert (good == respelt).all() and 3 < np.median(good / poor) < 5.5
     assert ((poor < new) & (new < good) & (poor < unknown) & (unknown < good)).all()
-    assert [MapParts(stations, 0).is_new_operator(each[:1]).item() for each in named[1::2]] == [False, True]
+    assert [MapParts(stations).fit(0).is_new_operator(each[:1]).item() for each in named[1::2]] == [False, True]
 
 
 def test_hardware_that_is_not_given_is_that_of_like_stations_and_a_strange_design_is_known_as_such():
@@ -96,22 +103,72 @@ def test_a_private_stations_own_hardware_is_neither_offered_nor_lent():
 
 def test_neighbours_results_never_come_from_the_sites_own_cell():
     stations = places(60, 0)
-    parts = MapParts(stations, 0)
+    parts = MapParts(stations).fit(0)
     before = parts.view(stations[:2]).nearby
-    parts.rest[stations["cell_id"] == stations["cell_id"][0]] += 100
+    parts.learned.rest[stations["cell_id"] == stations["cell_id"][0]] += 100
     assert (parts.view(stations).nearby[0] == before[0]).all() and parts.view(stations).nearby.max() > 5
 
 
-def test_the_reasons_name_what_matters_and_an_odd_place_is_marked():
+def explained(stations, sites):
+    parts = MapParts(stations).fit(0)
+    demand = parts.scale.demand(parts.predict(parts.view(sites))[:, 1:].mean(axis=1))
+    return reasons(parts, np.array([0, 0, 0.5, 0.5]), sites, demand)
+
+
+def test_a_reason_is_a_fact_that_is_unusual_with_what_it_changes():
+    stations = places(300, 0, ports=[2, 2, 8] * 100)
+    stations["demand"] *= stations["ports"]
+    usual = round(np.expm1(np.log1p(stations["shops:300m"]).mean()))
+    sites = places(4, 1).assign(**{"shops:300m": [2 * usual, usual / 2, usual, usual]}, ports=[None, None, None, 8])
+    rich, poor, middling, large = explained(stations, sites)
+    assert 40 < int(re.match(r"more shops nearby than usual \(\+(\d+)%\)", rich)[1]) < 120
+    assert 25 < int(re.match(r"fewer shops nearby than usual \(-(\d+)%\)", poor)[1]) < 60
+    assert "shops" not in middling and "ports" not in middling
+    assert 200 < int(re.match(r"8 ports in place of the typical 2 ports \(\+(\d+)%\)", large)[1]) < 400
+
+
+def test_no_reason_contradicts_itself():
+    said = "; ".join(explained(places(150, 0), places(400, 1)))
+    assert "do well for their design (+" in said and "do poorly for their design (-" in said
+    assert not re.search(r"well for their design \(-|poorly for their design \(\+|about usual|PETRoberta", said)
+
+
+def test_an_odd_place_is_marked_and_a_station_is_not_its_own_likeness():
     stations = places(150, 0)
     sites = places(2, 1).assign(**{"shops:300m": [58, 9000], "parks:300m": [30, 0]}, cell_id="unbuilt")
-    parts = MapParts(stations, 0)
-    assert reasons(parts, np.full(4, 0.25), sites, np.zeros(2))[0].startswith("shops high (raises)")
-    found = resemblance(parts, sites)
+    found = most_similar(parts := MapParts(stations), sites.drop(columns="station_id"))
     twin = stations.set_index("station_id").loc[found["similar_1"][0]]
-    assert found["unlike"].tolist() == [False, True]
     assert twin["shops:300m"] > 50 and twin["demand"] == found["similar_1_demand"][0]
-    assert resemblance(parts, sites.assign(lon=sites["lon"] + 0.25))["unlike"].all()
+    assert is_unlike(parts, sites).tolist() == [False, True]
+    assert is_unlike(parts, sites.assign(lon=sites["lon"] + 0.25)).all()
+    alike = most_similar(parts, stations).filter(regex=r"\d$")
+    assert alike.notna().all(axis=None) and not alike.eq(stations["station_id"], axis=0).any(axis=None)
+
+
+def test_a_stored_fit_estimates_as_it_did(tmp_path):
+    design = {"ports": [1, 2, 4] * 40, "operator": ["North Ltd", "South Ltd"] * 60, "name": ["Car park", "Hotel"] * 60}
+    fitted, loaded, sites = (
+        MapParts(places(120, 0, **design)).fit(0),
+        MapParts(places(120, 0, **design)),
+        places(120, 1, **design),
+    )
+    storage.save(Learned, fitted.learned, tmp_path / "fit")
+    loaded.learned = storage.load(Learned, tmp_path / "fit")
+    assert loaded.predict(loaded.view(sites)) == pytest.approx(fitted.predict(fitted.view(sites)), abs=1e-12)
+
+
+def test_the_forest_is_scikit_learns_and_refuses_nodes_that_lead_astray():
+    inputs, others = np.random.default_rng(0).normal(size=(2, 200, 6)).astype(np.float32)
+    forest = Forest.fit(inputs, targets := inputs[:, 0] * inputs[:, 1], 7)
+    plain = ExtraTreesRegressor(150, min_samples_leaf=3, max_features=0.33, random_state=7).fit(inputs, targets)
+    assert forest.predict(others) == pytest.approx(plain.predict(others))
+    for change in (
+        {"children": forest.children * 2},
+        {"children": forest.children * 0},
+        {"feature": forest.feature + 6},
+    ):
+        with pytest.raises(ValueError, match="points outside"):
+            replace(forest, **change)
 
 
 def test_the_blend_finds_the_part_that_knows():
@@ -126,7 +183,7 @@ def test_each_kind_of_station_has_its_own_range_and_mean():
     demand = 100 * np.exp(scores + random.normal(0, np.where(hardware["dc_ports"], 0.3, 0.9)))
     scale = DemandScale.fit(demand)
     ours = scale.score(100 * np.exp(scores))
-    found = Ranges(hardware, ours, known, scale.score(demand) - ours)(hardware, ours, known, scale)
+    found = Ranges.fit(hardware, ours, known, scale.score(demand) - ours, scale)(hardware, ours, known)
     found = found.assign(real=demand.clip(max=scale.ceiling))
     for _, kind in found.groupby(hardware["power_kw"]):
         assert kind["real"].between(kind["demand_low"], kind["demand_high"]).mean() == pytest.approx(0.8, abs=0.02)

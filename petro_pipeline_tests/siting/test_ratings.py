@@ -90,10 +90,7 @@ def test_one_vehicles_route_shows_in_no_rating(project, tiny_encoder):
 def test_the_fewest_stations_that_fill_the_folds_run_to_the_report(project, tiny_encoder):
     project.with_network(3, days=3, encoder=tiny_encoder).build("report")
     assert project.sql("SELECT skill, stations FROM verdict") == [("none", 3)]
-    assert (
-        project.sql("FROM portfolio") == []
-        and 'id="shortlist"' not in (project.store.folder / "report.html").read_text()
-    )
+    assert project.sql("FROM portfolio") == [] and "No plan" in (project.store.folder / "report.html").read_text()
 
 
 @pytest.mark.slow

@@ -4,7 +4,16 @@ from dataclasses import replace
 
 from petro_pipeline.lake.schema import CELL_ID, LAT, LON, STATION_ID, Column, amount, integer, number, table, text
 from petro_pipeline.lake.tables.inputs import DESIGN, NAME
-from petro_pipeline.lake.tables.siting import AT_ITS_AGE, ESTIMATE, EXCLUDED, HARDWARE, MEAN, PUBLISH
+from petro_pipeline.lake.tables.siting import (
+    AT_ITS_AGE,
+    ESTIMATE,
+    EXCLUDED,
+    HARDWARE,
+    MEAN,
+    PLACE_NAME,
+    PUBLISH,
+    SIMILAR,
+)
 
 ORDER = integer("order", "Its place in the list", 1)
 DISTRICT = text("district", "The district")
@@ -120,6 +129,15 @@ TABLES = (
         DISTRICT.optional,
         text("substation", "What it draws on in [supply]; empty where that says nothing of it").optional,
         PEOPLE_REACHED,
+    ),
+    table(
+        "portfolio_reasons",
+        "chosen action",
+        "order",
+        integer("order", "The action in portfolio", 1),
+        PLACE_NAME,
+        text("reasons", "What most raises or lowers the estimate for its design; or why its station is busy").optional,
+        *SIMILAR,
     ),
     table(
         "cash_flows",

@@ -5,6 +5,7 @@ from dataclasses import replace
 from petro_pipeline.lake.schema import (
     CELL_ID,
     CLASS,
+    DAY,
     LAT,
     LON,
     STATION_ID,
@@ -16,6 +17,7 @@ from petro_pipeline.lake.schema import (
     text,
     with_interval,
 )
+from petro_pipeline.lake.tables.features import LAYER_FEATURES, REGIONAL_FEATURES
 from petro_pipeline.lake.tables.inputs import DESIGN, NAME
 from petro_pipeline.lake.tables.models import FOLD, MODEL, TRAINING
 
@@ -47,20 +49,21 @@ SCORED = (
     Column("new_operator", "boolean", "Whether it names an operator that no station has").optional,
     EXCLUDED,
 )
+PLACE_NAME = text("place_name", "Where it is, from the nearest town and any public station within 300 m")
+SIMILAR = tuple(
+    column
+    for n in (1, 2, 3)
+    for column in (
+        text(f"similar_{n}", f"Number {n} among the stations with the most similar surroundings and hardware").optional,
+        amount(f"similar_{n}_demand", "That station's real demand"),
+    )
+)
 RATING = (
     *SCORED,
     *(replace(column, meaning=f"{column.meaning}, as given or assumed") for column in HARDWARE),
-    text("reasons", "What most raises or lowers the estimate; of cells, for the best 20,000").optional,
-    *(
-        column
-        for n in (1, 2, 3)
-        for column in (
-            text(
-                f"similar_{n}", f"Number {n} among the stations with the most similar surroundings and hardware"
-            ).optional,
-            amount(f"similar_{n}_demand", "That station's real demand"),
-        )
-    ),
+    text("reasons", "What most raises or lowers the estimate, and by how much; of cells, for the best 20,000").optional,
+    *SIMILAR,
+    PLACE_NAME,
 )
 PROBABILITIES = "p_class_1, p_class_2 and so on: PETRoberta's probability of each class"
 
@@ -70,6 +73,14 @@ def _correlation(name: str, meaning: str) -> Column:
 
 
 TABLES = (
+    table(
+        "rated_days",
+        "cell and day on which it is rated: about fifteen where there are traces, and else one",
+        "cell_id day",
+        *(CELL_ID, DAY, *REGIONAL_FEATURES),
+        extra=LAYER_FEATURES,
+        personal=True,
+    ),
     table(
         "station_sites",
         "station that has a demand, with its surroundings",
@@ -99,6 +110,22 @@ TABLES = (
         extra="Its attributes, and the wider features of the demand estimate",
         extra_names=":|^attribute_",
         personal=True,
+    ),
+    table(
+        "named_places",
+        "town near the area, or public station whose name reads as a place",
+        "place",
+        integer("place", "Its number", 1),
+        text("kind", "A town or neighbourhood from GeoNames (CC BY 4.0), or one of your stations", "town", "station"),
+        *(text("name", "Its name"), LON, LAT),
+        integer("population", "A town's people").optional,
+    ),
+    table(
+        "demand_model",
+        "stored fit of the trees, the Gaussian process and the nearby stations",
+        "hidden_fold",
+        integer("hidden_fold", "The fold of station_sites.new_sites that it did not see; 0 for none"),
+        integer("stations", "Stations that it learned from", 1),
     ),
     table("rating_model", "model that rates the cells, fitted on all records", "model", MODEL, *TRAINING[:-1]),
     table(

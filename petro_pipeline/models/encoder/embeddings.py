@@ -32,12 +32,17 @@ class EmbeddingStore:
                 arrays = safetensors.numpy.load(content)
                 self.vectors.update(zip(map(bytes, arrays["keys"]), arrays["vectors"], strict=True))
                 self.read.add(path)
-            else:
+            elif self.files.keeps_embeddings:
                 progress.say(f"{path} is damaged. Its embeddings will be computed again.")
                 path.unlink(missing_ok=True)
 
     def _compute(self, texts: Sequence[str]) -> None:
-        pooled = {_key(text): states.mean(0) for text, states in hidden_states(self.files, self.files.layers, texts)}
+        pooled = {
+            _key(text): states.mean(0).numpy() for text, states in hidden_states(self.files, self.files.layers, texts)
+        }
+        if not self.files.keeps_embeddings:
+            self.vectors |= pooled
+            return
         keys = np.frombuffer(b"".join(pooled), np.uint8).reshape(len(pooled), -1)
         content = safetensors.numpy.save({"keys": keys, "vectors": np.stack(list(pooled.values()))})
         with disk.whole(self.folder / f"{hashlib.sha256(content).hexdigest()}.safetensors") as draft:

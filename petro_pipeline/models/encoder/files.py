@@ -27,6 +27,8 @@ class EncoderFiles:
     """The hub's commit, or a digest of a local folder's files."""
     embeddings: Path
     """Where the embeddings that it has computed are kept."""
+    keeps_embeddings: bool = True
+    """False reads those that are there, and holds new ones in memory alone."""
 
     @property
     def width(self) -> int:

@@ -9,8 +9,10 @@ import numpy as np
 import osmium
 import pandas as pd
 import pyarrow as pa
+import shapely
 
 from petro_pipeline.geo.distance import in_space
+from petro_pipeline.geo.polygons import shapes_of
 from petro_pipeline.sources.formats.sheet import Sheet, Unreadable, in_memory
 
 POI_KEYS = ("amenity", "shop", "leisure", "tourism", "office", "healthcare", "craft")
@@ -106,17 +108,24 @@ def open_osm(path: Path) -> list[Sheet]:
     return [in_memory(columns)]
 
 
-def road_points(path: Path) -> pd.DataFrame:
-    """A point every 50 m of road, so that counting points measures length."""
-    rows, carried = [], dict.fromkeys(ROAD_CLASSES.values(), ROAD_STEP_M / 2)
+def road_lines(path: Path) -> pd.DataFrame:
+    rows = []
     for way in _objects(_processor(path, ["highway"], areas=False)):
         kind = ROAD_CLASSES.get(way.tags["highway"].removesuffix("_link"))
         if kind and way.is_way() and len(points := _positions(way.nodes)) > 1:
-            steps = np.linalg.norm(np.diff(in_space({"lon": points[:, 0], "lat": points[:, 1]}), axis=0), axis=1)
-            along = np.concatenate([[0], np.cumsum(steps)])
-            # The remainder passes to the next way, as most ways are shorter than a few steps.
-            marks = np.arange(carried[kind], along[-1], ROAD_STEP_M)
-            carried[kind] = (carried[kind] - along[-1]) % ROAD_STEP_M
-            lon, lat = np.interp(marks, along, points[:, 0]), np.interp(marks, along, points[:, 1])
-            rows += [(kind, x, y) for x, y in zip(lon, lat, strict=True)]
+            rows.append((kind, shapely.linestrings(points).wkb))
+    return pd.DataFrame(rows, columns=["kind", "geometry"])
+
+
+def road_points(roads: pd.DataFrame) -> pd.DataFrame:
+    """A point every 50 m of road, so that counting points measures length."""
+    rows, carried = [], dict.fromkeys(ROAD_CLASSES.values(), ROAD_STEP_M / 2)
+    for kind, points in zip(roads["kind"], map(shapely.get_coordinates, shapes_of(roads)), strict=True):
+        steps = np.linalg.norm(np.diff(in_space({"lon": points[:, 0], "lat": points[:, 1]}), axis=0), axis=1)
+        along = np.concatenate([[0], np.cumsum(steps)])
+        # The remainder passes to the next way, as most ways are shorter than a few steps.
+        marks = np.arange(carried[kind], along[-1], ROAD_STEP_M)
+        carried[kind] = (carried[kind] - along[-1]) % ROAD_STEP_M
+        lon, lat = np.interp(marks, along, points[:, 0]), np.interp(marks, along, points[:, 1])
+        rows += [(kind, x, y) for x, y in zip(lon, lat, strict=True)]
     return pd.DataFrame(rows, columns=["kind", "lon", "lat"])

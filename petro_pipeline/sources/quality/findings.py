@@ -57,7 +57,7 @@ def _coverage(source: str, days: list[date]) -> Iterator[Finding]:
         yield (
             "warning",
             "days",
-            f"[{source}] has {len(gaps)} gaps, with no row at all. Longest first: {listed}.",
+            f"[{source}] has {len(gaps)} gap{'s' * (len(gaps) > 1)}, with no row at all. Longest first: {listed}.",
         )
     swapped = [date(day.year, day.day, day.month) if day.day <= 12 else day for day in days]
     if len(gaps) >= 4 and len(fewer := _gaps(swapped)) <= len(gaps) / 3:

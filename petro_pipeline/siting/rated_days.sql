@@ -16,10 +16,12 @@ FROM cell_days
 JOIN crowds USING (cell_id);
 
 CREATE TEMP TABLE cell_means AS
-SELECT cell_id, lon, lat, avg(traffic_volume) AS traffic_volume, avg(low_battery_vehicles) AS low_battery_vehicles
+SELECT
+    cell_id, lon, lat, publish,
+    avg(traffic_volume) AS traffic_volume, avg(low_battery_vehicles) AS low_battery_vehicles
 FROM masked
 JOIN cells USING (cell_id)
-GROUP BY cell_id, lon, lat;
+GROUP BY cell_id, lon, lat, publish;
 
 -- Every sixth day or so, which takes in each day of the week. Without traces all days are alike.
 CREATE TEMP TABLE rated_days AS
