@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import subprocess
 import sys
 import tomllib
@@ -41,6 +42,16 @@ def test_the_queries_find_rows(city):
     for sql in blocks("sql"):
         with query(city.store, sql) as result:
             assert result.fetchall(), sql
+
+
+def test_the_notebook_examples_run_in_order(city, tmp_path, monkeypatch):
+    shutil.copytree(city.store.folder, tmp_path / "data_lake/simulated")
+    monkeypatch.chdir(tmp_path)
+    examples = re.findall(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.S)
+    exec("".join(examples), names := {})
+    assert len(names["plan"]) and len(names["advice"]) and names["shares"].sum(axis=1) == pytest.approx(1)
+    assert all(names[each]["demand"].notna().all() for each in ("rated", "by_design", "larger"))
+    assert names["trees"].predict(names["unseen"]).min() >= 1
 
 
 @pytest.mark.slow

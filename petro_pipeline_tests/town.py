@@ -41,7 +41,7 @@ objective = "npv"
 """
 
 
-def town(folder, encoder, shuffled=False):
+def town(folder, encoder, shuffled=False, objective="npv"):
     """Thirty stations whose sales follow the people around them. S29 is private, and S0 to S2 sell nothing."""
     project, ids = Project(folder), [f"S{n}" for n in range(30)]
     spots = pd.DataFrame([at(2000 * (n % 5), 2000 * (n // 5)) for n in range(30)], columns=["lon", "lat"])
@@ -71,7 +71,7 @@ def town(folder, encoder, shuffled=False):
         for name, shape in halves.items()
     ]
     project.write("districts.geojson", json.dumps({"type": "FeatureCollection", "features": features}))
-    more = 'columns = { spare_kw = "Spare MW" }' + STUDY + BRIEF.format(encoder=encoder)
+    more = 'columns = { spare_kw = "Spare MW" }' + STUDY.replace("npv", objective) + BRIEF.format(encoder=encoder)
     project.describe("stations", "totals", "candidates", "supply", more=more)
     project.build("report")
     return project

@@ -63,7 +63,9 @@ def place_names(places: pd.DataFrame, named: pd.DataFrame) -> pd.Series:
     names = np.where(metres <= IN_TOWN_M, "", way) + towns["name"].to_numpy(object)[index]
     if len(landmarks):
         metres, index = nearest(places, landmarks)
-        names = (
-            np.where(metres <= BY_A_STATION_M, "Near " + landmarks["name"].to_numpy(object)[index] + ", ", "") + names
-        )
+        near = np.flatnonzero(metres <= BY_A_STATION_M)
+        names[near] = [
+            f"Near {landmark}" + f", {town}" * (not landmark.endswith(f" {town}"))
+            for landmark, town in zip(landmarks["name"].to_numpy()[index[near]], names[near], strict=True)
+        ]
     return pd.Series(names, places.index, dtype="str")

@@ -14,7 +14,7 @@ from matplotlib.figure import Figure
 
 PROTOCOLS = {"new_sites": ("New sites", "#0b6e8a"), "shuffled": ("Shuffled", "#d08a2d")}
 GOOD, BAD = "#0b6e8a", "#c9641e"
-LOW_TO_HIGH = LinearSegmentedColormap.from_list("", ["#f7efb2", "#c5e1a5", "#7fc8b0", "#3fa3b8", "#1f6fa8", "#14306b"])
+LOW_TO_HIGH = LinearSegmentedColormap.from_list("", ["#f7efb2", "#c5e1a5", "#7fc8b0", "#3fa3b8", "#2878b0", "#1f4688"])
 """It darkens evenly, so its order holds for every kind of colour vision and in grey."""
 STYLE: dict[Any, Any] = {
     "font.size": 10,

@@ -18,11 +18,12 @@ from petro_pipeline.study.quarters import Quarter
 from petro_pipeline.study.study_file import Study
 
 
-def design_in_words(row: pd.Series) -> str:
+def _what(row: pd.Series) -> tuple[str, str]:
+    """A design's name and its hardware; or the hardware alone, where it has no name."""
     hardware = in_words(row)
     if row["design"] in (OWN, TYPICAL, hardware):
-        return "the typical station" if hardware == TYPICAL else hardware
-    return f"{row['design']}: {hardware}"
+        return "the typical station" if hardware == TYPICAL else hardware, ""
+    return row["design"], hardware
 
 
 def _neighbours(plan: pd.DataFrame, network: pd.DataFrame) -> list[str]:
@@ -44,18 +45,21 @@ def _named(tables: dict[str, pd.DataFrame], network: pd.DataFrame) -> pd.DataFra
     of_candidate = plan["candidate_id"].map(tables["candidates"].set_index("candidate_id")["name"].to_dict())
     plan["name"] = of_candidate.astype("str").fillna(plan["station_id"].map(stations.to_dict()).astype("str"))
     own = plan["name"].fillna(plan["candidate_id"].astype("str")).fillna(plan["station_id"].astype("str"))
-    what = [design_in_words(row) for _, row in plan.iterrows()]
+    what = pd.DataFrame([_what(row) for _, row in plan.iterrows()], plan.index, ["what", "hardware"], dtype="str")
     doubt = pd.Series("unlike any station's place", plan.index).where(
         plan["evidence"].eq("unlike") & plan["demand"].notna()
     )
-    bearings = plan["place_name"].where(own.notna()), plan["district"], _neighbours(plan, network), doubt
+    # A station would otherwise be said to be near itself.
+    around = [
+        where.removeprefix(f"Near {name}").lstrip(", ")
+        for where, name in zip(plan["place_name"], own.str.strip(" .,"), strict=True)
+    ]
+    bearings = pd.Series(around, plan.index).where(own.notna()), plan["district"], _neighbours(plan, network), doubt
     return plan.assign(
         where=own.fillna(plan["place_name"]),
-        what=what,
-        doing=[
-            f"{'Build' if action == 'build' else 'Add'} {each}"
-            for action, each in zip(plan["action"], what, strict=True)
-        ],
+        **what,
+        doing=plan["action"].map({"build": "Build: ", "expand": "Add ports: "}).astype("str") + what["what"],
+        people_reached=plan["people_reached"].round(),
         bearings=["; ".join(each for each in own if pd.notna(each) and each) for own in zip(*bearings, strict=True)],
         opens="plan:" + plan["order"].astype("str"),
     )

@@ -27,10 +27,13 @@ def _likely(total: pd.Series, name: str) -> str:
 
 
 def what_to_build(plan: pd.DataFrame, cost: float) -> str:
-    """`plan` has each action's `what`."""
-    builds, grown = plan.loc[plan["action"] == "build", "what"].value_counts(), int((plan["action"] == "expand").sum())
-    kinds = "; ".join(f"{count:,} × {what}" if len(builds) > 1 else str(what) for what, count in builds.items())
-    doing = [f"build {counted(int(builds.sum()), 'station')}" + f" ({kinds})" * (len(builds) <= 3)] * bool(len(builds))
+    """`plan` has each action's `what` and `hardware`."""
+    builds, grown = plan[plan["action"] == "build"], int((plan["action"] == "expand").sum())
+    counts = builds["what"].value_counts()
+    kinds = "; ".join(f"{count:,} × {what}" for what, count in counts.items())
+    if len(counts) == 1:
+        kinds = ": ".join(filter(None, builds[["what", "hardware"]].iloc[0]))
+    doing = [f"build {counted(len(builds), 'station')}" + f" ({kinds})" * (len(counts) <= 3)] * bool(len(builds))
     said = " and ".join(doing + [f"add ports at {counted(grown, 'busy station')}"] * bool(grown))
     return said[0].upper() + said[1:] + (f", for {cost:,.0f}." if pd.notna(cost) else ".")
 

@@ -28,6 +28,7 @@ def test_a_place_is_named_from_its_nearest_town(lon, lat, name):
     ("names", "landmark"),
     [
         (["Shore Street 12."], "Near Shore Street 12, "),
+        (["Pier, Ullapool"], "Near Pier, "),
         (["光谷广场"], "Near 光谷广场, "),
         (["NL | BP 0CI1T"], ""),
         (["CP-51234"], ""),

@@ -1,8 +1,11 @@
+import numpy as np
 import pandas as pd
 import pytest
 
+from petro_pipeline.lake.side_files import LANDMARKS, ROADS
+from petro_pipeline.report.bearings import lines_of
 from petro_pipeline.runtime.errors import PetroError
-from petro_pipeline_tests.support import at, cell
+from petro_pipeline_tests.support import SHARED, at, cell, needs_shared
 
 SESSION = "A,2023-07-05 10:00,2023-07-05 11:00,10"
 
@@ -100,3 +103,15 @@ def test_the_180th_meridian_is_named_as_the_cause(project):
     with pytest.raises(PetroError, match="180th meridian") as caught:
         project.build("cells")
     assert "cell_m" not in str(caught.value)
+
+
+@needs_shared
+def test_an_extracts_roads_are_kept_as_lines_as_long_as_their_points_say(project):
+    project.describe(more=f'[pois]\npath = "{SHARED / "data/osm/Helsinki.osm.pbf"}"')
+    project.build("pois")
+    pois, none = project.store.current("pois", "2023-Q3"), pd.DataFrame({"geometry": []})
+    drawn = lines_of(dict.fromkeys(("boundary", "districts", "exclusions"), none), pois.folder / ROADS)
+    counts = pois.frame(LANDMARKS)["kind"].value_counts()
+    for kind in ("major_road", "middle_road", "minor_road"):
+        steps = np.vstack([np.reshape(line, (-1, 2))[1:] for line in drawn[kind]])
+        assert np.hypot(*(steps * [0.553, 1.112]).T).sum() == pytest.approx(50 * counts[kind], rel=0.05)

@@ -1,13 +1,16 @@
 // What each way of showing the map colours, and the words of its legend.
 const [PLAN, CANDIDATE, INK, REACH, EXCLUDED] = ["#c2185b", "#e07b00", "#14202a", "#6a3fa0", "#b5533c"];
 const [UNTESTED, NO_DATA, PLAIN] = ["#d9d9d9", "#f0f0f0", "#e6eae6"];
-const BANDS = { lowest: 0.3, low: 0.55, middling: 0.75, high: 0.9, "very high": 0.97, highest: 1 };
+const BANDS = ["lowest", "low", "middling", "high", "very high", "highest"];
 const amount = (value) => value.toLocaleString("en", { maximumSignificantDigits: 3 });
 
 function bandsOf(values, unit) {
   const sorted = Float64Array.from(values).sort();
-  const edges = sorted.length ? Object.values(BANDS).map((share) => sorted[Math.floor(share * (sorted.length - 1))]) : [];
-  const legend = Object.keys(BANDS)
+  // The bands narrow towards the top, where the choice is made: from the lowest 30% to the best 3%, or 500.
+  const best = Math.min(0.03, 500 / sorted.length);
+  const above = BANDS.map((_, n) => (n < 5 ? 0.7 * (best / 0.7) ** (n / 4) : 0));
+  const edges = sorted.length ? above.map((share) => sorted[Math.floor((1 - share) * (sorted.length - 1))]) : [];
+  const legend = BANDS
     .map((name, n) => [data.shades[n], `${name}: ${n ? "" : "up "}to ${amount(edges[n] ?? 0)}`])
     .filter((_, n) => n < edges.length && edges[n] !== edges[n - 1]);
   if (legend.length) legend.at(-1)[1] += ` ${unit}`;

@@ -2,7 +2,7 @@
 const [controls, details, streets] = ["controls", "details", "streets"].map(byId);
 const MARGIN = 0.35;
 const map = L.map("map", { zoomSnap: 0.25, zoomAnimation: false, fadeAnimation: false, minZoom: 3, maxZoom: 18, scrollWheelZoom: false });
-map.attributionControl.setPrefix("Leaflet").addAttribution(byId("credits").innerHTML);
+map.attributionControl.setPrefix(false).addAttribution(byId("credits").innerHTML);
 L.control.scale({ imperial: false }).addTo(map);
 const canvas = map.createPane("painted").appendChild(element("canvas", {}));
 const outline = L.rectangle([[0, 0], [0, 0]], { color: INK, weight: 2.5, fill: false, interactive: false, pane: "markerPane" });
@@ -31,6 +31,7 @@ function wholeArea() {
 
 // The canvas is larger than the map and moves with it, so dragging draws nothing until it ends.
 function draw() {
+  if (!map.getSize().x) return;
   const size = map.getSize().multiplyBy(1 + 2 * MARGIN).round();
   const view = viewOf(seen().centre, map.getZoom(), size.x, size.y);
   L.DomUtil.setPosition(canvas, map.containerPointToLayerPoint(map.getSize().subtract(size).divideBy(2)));

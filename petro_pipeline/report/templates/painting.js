@@ -79,22 +79,40 @@ function paintReach(pen, view, state) {
   pen.globalAlpha = 1;
 }
 
-function paintNames(pen, view, taken) {
-  Object.assign(pen, { textAlign: "center", textBaseline: "middle", lineJoin: "round", lineWidth: 3, strokeStyle: "#fffe" });
-  const isLarge = (place) => place.kind === "district" && (place.span / 360) * 256 * view.scale > 130;
-  const close = data.grid.size * view.perMetre > 60 ? stations.filter((each) => each.name).map((each) => ({ ...each, kind: "station" })) : [];
-  for (const place of [...names.filter((each) => each.kind === "town" || isLarge(each)), ...close]) {
-    if (!view.holds(place, 0)) continue;
-    pen.font = { town: "600 12px", district: "italic 12px", station: "11px" }[place.kind] + " system-ui, sans-serif";
-    const text = place.name.length > 30 ? `${place.name.slice(0, 29)}…` : place.name;
-    const [x, half] = [view.x(place.x), pen.measureText(text).width / 2];
-    const isFree = (y) => taken.every((box) => Math.abs(box.x - x) > box.half + half + 2 || Math.abs(box.y - y) > box.tall + 7);
-    const y = (place.kind === "station" ? [13] : [0, -18, 18]).map((step) => view.y(place.y) + step).find(isFree);
-    if (y === undefined || taken.some((box) => box.isName && Math.hypot(box.x - x, 2 * (box.y - view.y(place.y))) < 64)) continue;
-    taken.push({ x, y, half, tall: 7, isName: true });
-    pen.strokeText(text, x, y);
-    pen.fillStyle = place.kind === "town" ? INK : "#44525a";
-    pen.fillText(text, x, y);
+const FONTS = { town: "600 12px", district: "italic 12px", station: "11px", action: "700 11px" };
+const LONGEST_LABEL = 30;
+const LABELS_APART = 64;
+
+function labelFor(pen, view, place, boxes) {
+  pen.font = `${FONTS[place.kind]} system-ui, sans-serif`;
+  const [x, y] = [view.x(place.x), view.y(place.y)];
+  if (boxes.some((box) => !box.action && Math.hypot(box.x - x, 2 * (box.y - y)) < LABELS_APART * (place.isChief ? 0.5 : 1))) return null;
+  const text = place.name.length > LONGEST_LABEL ? `${place.name.slice(0, LONGEST_LABEL - 1)}…` : place.name;
+  const half = pen.measureText(text).width / 2;
+  const steps = place.kind === "station" ? [[0, place.isMarked ? 24 : 13]] : [[0, 0], [0, -18], [0, 18], [half + 13, 0], [-half - 13, 0]];
+  return steps.map(([right, down]) => ({ x: x + right, y: y + down, half, tall: 7, text, font: pen.font })).find((box) => isFree(box, boxes));
+}
+
+const isFree = (one, boxes) => boxes.every((box) => Math.abs(box.x - one.x) > box.half + one.half || Math.abs(box.y - one.y) > box.tall + one.tall);
+
+// The first actions and the largest towns get room first. An action that finds none stays a plain dot.
+function paintLabels(pen, view, actions, withStations, marked) {
+  const isWide = (district) => (district.span / 360) * 256 * view.scale > 130;
+  const named = withStations ? stations.filter((each) => each.name && view.holds(each, 0)).map((each) => ({ ...each, kind: "station", isMarked: each === marked })) : [];
+  const places = [...names.filter((each) => view.holds(each, 0) && (each.kind === "town" || isWide(each))), ...named];
+  const boxes = [];
+  for (const each of [...actions.slice(0, 3), ...places.slice(0, 5).map((place) => ({ ...place, isChief: true })), ...actions.slice(3), ...places.slice(5)]) {
+    const own = each.order && { x: view.x(each.x), y: view.y(each.y), half: PLAN_RADIUS - 1, tall: PLAN_RADIUS - 1, action: each };
+    const box = own ? isFree(own, boxes) && own : labelFor(pen, view, each, boxes);
+    if (box) boxes.push(box);
+  }
+  for (const each of actions) disc(pen, view, each, 3.5, PLAN, "#fff");
+  Object.assign(pen, { textAlign: "center", textBaseline: "middle", lineJoin: "round" });
+  for (const { x, y, text, font, action } of boxes) {
+    if (action) disc(pen, view, action, PLAN_RADIUS, PLAN, "#fff", 1.5);
+    else Object.assign(pen, { font, lineWidth: 3.5, strokeStyle: "#fff" }).strokeText(text, x, y);
+    Object.assign(pen, action ? { font: `${FONTS.action} system-ui, sans-serif`, fillStyle: "#fff" } : { fillStyle: INK });
+    pen.fillText(action?.order ?? text, x, y);
   }
 }
 
@@ -110,6 +128,8 @@ function paint(canvas, view, state, { sharpness = devicePixelRatio, overStreets 
   for (const [kind, [strokeStyle, lineWidth]] of Object.entries(LINES)) {
     if (kind.endsWith("road") && (overStreets || (kind === "minor_road" && view.perMetre < 0.03))) continue;
     trace(pen, view, lines[kind]);
+    // A pale edge shows the line on dark cells too.
+    if (data.grid.size * view.perMetre > 8) Object.assign(pen, { strokeStyle: "#fff9", lineWidth: lineWidth + 1.6 }).stroke();
     Object.assign(pen, { strokeStyle, lineWidth }).stroke();
   }
   trace(pen, view, lines.exclusions);
@@ -120,20 +140,7 @@ function paint(canvas, view, state, { sharpness = devicePixelRatio, overStreets 
   }
   const size = candidates.length > FEW_STATIONS ? Math.min(5, Math.max(2, (data.grid.size * view.perMetre) / 5)) : 5.5;
   for (const each of state.candidates ? inView(candidates) : []) disc(pen, view, each, size, scheme.candidate?.(each) ?? "#fff", CANDIDATE, size / 2.5);
-
-  // An action that would be covered by an earlier one's number is a plain dot, until the map is zoomed in.
-  const numbered = [];
-  for (const each of inView(state.plan ? [...plan.filter((action) => action === marked), ...plan] : [])) {
-    const [x, y] = [view.x(each.x), view.y(each.y)];
-    if (numbered.some((box) => Math.hypot(box.x - x, box.y - y) < 2 * PLAN_RADIUS)) disc(pen, view, each, 3.5, PLAN, "#fff");
-    else numbered.push({ x, y, half: PLAN_RADIUS, tall: PLAN_RADIUS, action: each });
-  }
-  paintNames(pen, view, [...numbered]);
-  pen.font = "700 11px system-ui, sans-serif";
-  for (const { x, y, action } of numbered) {
-    disc(pen, view, action, PLAN_RADIUS, PLAN, "#fff", 1.5);
-    pen.fillStyle = "#fff";
-    pen.fillText(action.order, x, y + 0.5);
-  }
+  const actions = inView(state.plan ? plan : []).sort((a, b) => (b === marked) - (a === marked));
+  paintLabels(pen, view, actions, radius && data.grid.size * view.perMetre > 60, marked);
   if (marked) for (const [colour, width] of [["#fff", 5], [INK, 2.5]]) disc(pen, view, marked, 14, null, colour, width);
 }

@@ -1,5 +1,5 @@
 // Maps for paper are drawn just before printing: the view that is on the screen, and one around each site.
-const PAPER_WIDTH = 700;
+const [PAPER_WIDTH, PAPER_HEIGHT] = [700, 580];
 const CELLS_ACROSS = 16;
 
 function scaleBar(canvas, view) {
@@ -22,6 +22,16 @@ function paintSheet(action) {
   sheet.querySelector(".position").replaceChildren(...position(action).childNodes);
 }
 
+// As much of the study's area as is in sight, as large as it fits.
+function paperView() {
+  const whole = wholeArea();
+  const sight = map.getSize().x && map.getBounds().intersects(whole) ? map.getBounds() : whole;
+  const [left, right] = [Math.max(sight.getWest(), whole.getWest()), Math.min(sight.getEast(), whole.getEast())].map(toX);
+  const [top, bottom] = [Math.min(sight.getNorth(), whole.getNorth()), Math.max(sight.getSouth(), whole.getSouth())].map(toY);
+  const zoom = Math.log2(Math.min(PAPER_WIDTH / (right - left), PAPER_HEIGHT / (bottom - top)));
+  return viewOf({ lon: toLon((left + right) / 2), lat: toLat((top + bottom) / 2) }, zoom, PAPER_WIDTH, PAPER_HEIGHT);
+}
+
 let alone = null;
 function printSites(actions) {
   alone = actions;
@@ -32,8 +42,7 @@ addEventListener("beforeprint", () => {
   document.body.classList.toggle("sites-alone", Boolean(alone));
   for (const action of plan) byId(`site-${action.order}`).hidden = !(alone ?? plan).includes(action);
   (alone ?? plan).forEach(paintSheet);
-  const [{ centre, zoom }, { x, y }] = [seen(), map.getSize()];
-  const view = viewOf(centre, zoom + Math.log2(Math.min(PAPER_WIDTH / x, 520 / y)), PAPER_WIDTH, 520);
+  const view = paperView();
   paint(byId("printed-map"), view, state, { sharpness: 2 });
   scaleBar(byId("printed-map"), view);
 });

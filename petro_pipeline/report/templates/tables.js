@@ -39,7 +39,9 @@ function offerSorting(table, names, recordOf) {
       for (const other of heading.parentNode.children) other.ariaSort = null;
       heading.ariaSort = sign > 0 ? "ascending" : "descending";
     };
-    heading.replaceChildren(button(heading.textContent, sort));
+    // Chromium leaves a button out of a heading that it repeats on paper.
+    const text = heading.textContent;
+    heading.replaceChildren(button(text, sort, { className: "on-screen" }), element("span", { className: "on-paper" }, text));
   }
 }
 
@@ -47,9 +49,9 @@ for (const holder of all(".table")) {
   const table = holder.querySelector("table");
   const { columns, data } = JSON.parse(holder.querySelector("script").textContent);
   const recordOf = new Map([...table.tBodies[0].rows].map((row, n) => [row, data[n]]));
-  offerSorting(table, columns, recordOf);
   // On a phone each row is a card, whose values take their labels from these.
   all("th", table).forEach((heading, n) => table.style.setProperty(`--label-${n + 1}`, JSON.stringify(heading.textContent)));
+  offerSorting(table, columns, recordOf);
   const names = [...columns, ...Object.keys(MARKS)];
   const sorted = () => [...table.tBodies[0].rows].map((row) => [...recordOf.get(row), ...Object.values(MARKS)]);
   const download = (format, type, write) =>
