@@ -1,11 +1,12 @@
 """A study's results from Python: its tables, SQL, its fitted models, and an answer for any place."""
 
 import os
+from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
-from pydantic import ValidationError
 
 from petro_pipeline.lake import query
 from petro_pipeline.lake.origin import study_of
@@ -17,8 +18,7 @@ from petro_pipeline.orchestration.staleness import notice_changes
 from petro_pipeline.report.exports import with_types
 from petro_pipeline.runtime.errors import PetroError, suggestion
 from petro_pipeline.study.quarters import Quarter
-from petro_pipeline.study.settings import Design
-from petro_pipeline.study.source_settings import Grid, listed
+from petro_pipeline.study.source_settings import Grid
 from petro_pipeline.study.study_file import Study
 
 if TYPE_CHECKING:
@@ -26,24 +26,6 @@ if TYPE_CHECKING:
     from petro_pipeline.planning.appraisal import Appraiser
 
 RATINGS = {"site_scores", "candidate_scores"}
-
-
-def _designs(appraiser: "Appraiser", names: list[str], hardware: dict[str, Any]) -> list[dict[Any, Any]]:
-    from petro_pipeline.planning.appraisal import AS_GIVEN
-    from petro_pipeline.siting.designs import HARDWARE, in_words
-
-    if not (given := {key: value for key, value in hardware.items() if value is not None}):
-        return [appraiser.design_named(name) for name in names] or [AS_GIVEN]
-    if names:
-        raise PetroError("Give either a design, or ports and power, and not both.")
-    try:
-        Design.model_validate({"name": "the station", "ports": given.get("dc_ports") or 1} | given)
-    except ValidationError as error:
-        problem = error.errors()[0]
-        raise PetroError(
-            ": ".join([*map(str, problem["loc"]), problem["msg"].removeprefix("Value error, ")]) + "."
-        ) from None
-    return [given | {"design": f"asked for: {in_words(pd.Series(given).reindex(HARDWARE))}"}]
 
 
 class StudyResults:
@@ -102,7 +84,7 @@ class StudyResults:
         """One of the study's models as it was trained for that fold; or "rating_model", which learned from all."""
         from petro_pipeline.models.contract import load_model
 
-        if name not in (known := [*MODELS, "rating_model"]):
+        if (name := name.lower()) not in (known := [*MODELS, "rating_model"]):
             raise PetroError(f"There is no model '{name}'. {suggestion(name, known)}")
         store, table = self._store(), f"model_{name}" if name in MODELS else name
         query.say_if_stale(store, version := self._current(store, table, quarter), store.stale())
@@ -126,7 +108,10 @@ class StudyResults:
             raise PetroError(f"{ratings.quarter} was rated by a release that stored no fit. Use `petro run` once.")
         cases, stale = store.current("business_cases", ratings.quarter), store.stale()
         query.say_if_stale(store, cases if cases and ratings.slot not in stale else ratings, stale)
-        study = study_of(store) or Study(**{key: store.manifest["study"][key] for key in ("name", "timezone")})
+        study = Study(**{key: store.manifest["study"][key] for key in ("name", "timezone")})
+        # A study file that cannot be read has been spoken of already.
+        with suppress(PetroError):
+            study = study_of(store) or study
         if (key := (ratings.id, cases.id if cases else str(study.designs))) not in self._loaded:
             self._loaded = {key: Appraiser.read(store, ratings, study.designs)}
         appraiser = self._loaded[key]
@@ -139,7 +124,7 @@ class StudyResults:
     def rate(
         self,
         frame: pd.DataFrame | Path | str,
-        design: str | list[str] | None = None,
+        design: str | Sequence[str] | None = None,
         *,
         ports: int | None = None,
         dc_ports: int | None = None,
@@ -149,18 +134,23 @@ class StudyResults:
         """A row for each place and design, from the stored fit. `frame` has a candidate's columns, or is a file."""
         from petro_pipeline.sources.asked import places_in_file, places_in_frame
 
+        if not isinstance(frame, pd.DataFrame | Path | str):
+            raise PetroError(
+                f"The places must be a DataFrame with lon and lat, or a file's name, and are {frame!r:.60}."
+            )
         appraiser, study = self._fit(quarter)
-        chosen = _designs(appraiser, listed(design or []), {"ports": ports, "dc_ports": dc_ports, "power_kw": power_kw})
-        if isinstance(frame, Path | str):
-            rated = appraiser.rate(places_in_file(study, Path(frame), appraiser.attributes), chosen)
+        if isinstance(frame, pd.DataFrame):
+            places = places_in_frame(study, frame, appraiser.attributes)
         else:
-            frame = pd.DataFrame(frame)
-            rated = appraiser.rate(places_in_frame(study, frame, appraiser.attributes), chosen)
-            rated.index = frame.index.append([frame.index] * (len(chosen) - 1))
+            places = places_in_file(study, Path(frame).expanduser(), appraiser.attributes)
+        names = list(design) if pd.api.types.is_list_like(design) and design is not None else [design] * bool(design)
+        rated = appraiser.rate(places, names, ports=ports, dc_ports=dc_ports, power_kw=power_kw)
+        if isinstance(frame, pd.DataFrame):
+            rated.index = frame.index.append([frame.index] * (len(names) - 1))
         return with_types(rated, "candidate_scores").assign(simulated=self.simulated)
 
 
 def open_study(name: str | Path | None = None, lake: str | Path | None = None) -> StudyResults:
-    """`name` is a study's name or file, and can be left out if the lake has one. `lake` is PETRO_LAKE, or data_lake."""
+    """`name` is a study's name, file or folder; a lake's only one needs none. `lake` is PETRO_LAKE, or data_lake."""
     lake = Path(lake or os.environ.get("PETRO_LAKE") or "data_lake").expanduser()
     return StudyResults(query.find_store(lake, str(name or "")).folder)

@@ -41,10 +41,12 @@ def test_the_command_rates_a_file_as_the_run_did_and_leaves_the_lake_alone(plann
     assert_equal(rated, stored.assign(name="'" + stored["name"]))
 
 
-def test_the_command_says_all_of_one_place_in_words(planned, study):
-    said, rated = planned.petro("rate", "--lon", str(LON), "--lat", str(LAT)), study.rate(HERE).iloc[0]
+def test_the_command_says_all_of_one_place_in_words_from_a_lake_that_has_moved(planned, copy, study):
+    before = stamps(copy.lake)
+    said, rated = copy.petro("rate", "--lon", str(LON), "--lat", str(LAT)), study.rate(HERE).iloc[0]
+    assert stamps(copy.lake) == before and "already holds a station" in said
     assert f"{rated['demand']:.3g} (" in said and rated["reasons"] in said and rated["place_name"] in said
-    assert f"Station {rated['similar_1']}., which has" in said and "There is no NPV, as it has no cost" in said
+    assert f"Station {rated['similar_1']}. (" in said and "There is no NPV, as it has no cost" in said
     assert f"{roughly(study.rate(HERE, 'large')['npv'].item())} (" in said and "Verdict: useful" in said
     assert "both --lon and --lat" in planned.petro("rate", "--lon", "1", succeeds=False)
 
@@ -64,8 +66,9 @@ def test_a_designs_estimate_and_business_case_are_the_runs_and_nothing_is_fitted
 def test_hardware_stands_in_for_a_design_and_a_place_with_ports_keeps_them(study, capsys):
     asked = pd.DataFrame({"lon": LON, "lat": LAT, "ports": [None, 2]})
     rated = study.rate(asked, ports=3, power_kw=22)
-    assert rated["design"].tolist() == ["asked for: 3 ports, 22 kW", "its own"] and rated["ports"].tolist() == [3, 2]
+    assert rated["design"].tolist() == ["as asked", "its own"] and rated["ports"].tolist() == [3, 2]
     assert rated["demand"][0] == pytest.approx(study.rate(HERE, "large")["demand"].item())
+    assert study.rate(HERE.assign(power_kw=7), ports=3)["power_kw"].item() == 7
     assert "give their own ports, and are rated with those: 1" in capsys.readouterr().err
 
 
@@ -90,6 +93,7 @@ def test_a_position_the_wrong_way_round_is_said_to_be(study):
     "text",
     [
         f"Our plots\n\nID;Longitude;Latitude\n\nP1;{LON};{LAT}\n".replace(".", ","),
+        f"Site,Latitude (°N),Longitude (°E)\nP1,{LAT},{LON}\n",
         f"LAT\tLNG\tCandidate ID\r\n{LAT}\t{LON}\tP1\r\n",
     ],
 )
@@ -118,6 +122,10 @@ def test_a_file_with_the_studys_own_columns_is_read_by_its_settings_and_another_
         (lambda study: study.rate(HERE, ports=1, dc_ports=2), "2 dc_ports of only 1"),
         (lambda study: study.rate(HERE[["lon"]]), "need a column lat"),
         (lambda study: study.rate(pd.concat([HERE, HERE * np.nan], ignore_index=True)), "Row 1 has no usable position"),
+        (lambda study: study.rate(LON, LAT), "must be a DataFrame"),
+        (lambda study: study.rate(HERE[["lon", "lat", "lat"]]), "several columns named 'lat'"),
+        (lambda study: study.rate(HERE.assign(design="huge")), "no design 'huge'"),
+        (lambda study: study.model("Trees").predict(HERE), "rows lack: people"),
         (lambda study: study.rate("absent.csv"), "no file absent.csv"),
         (lambda study: study.rate(HERE, quarter="2020-Q1"), "The lake has it for 2023-Q3"),
         (lambda study: study.table("portfolo"), "Did you mean 'portfolio'"),
@@ -166,7 +174,20 @@ def test_a_run_that_stopped_half_way_does_not_mix_into_the_stored_fit(copy, stud
 
 
 def test_several_designs_at_once_are_each_as_it_is_alone(study):
-    asked, names = study.table("candidates"), ["typical", "large", "=small"]
+    asked, names = study.table("candidates"), ("typical", "large", "=small")
     together = study.rate(asked, names)
     assert together.index.tolist() == asked.index.tolist() * 3
     assert_equal(together, pd.concat(study.rate(asked, name) for name in names))
+
+
+def test_each_row_may_name_its_design_so_the_plans_own_export_is_rated_as_planned(planned, study):
+    rated = study.rate(pd.concat([HERE] * 3).assign(design=["Large", None, "=small"]))
+    assert_equal(rated.drop(columns=["rank", "candidate_id"]), study.rate(HERE, ["large", "typical", "=small"]))
+    builds = study.table("portfolio").query("action == 'build'")
+    assert study.rate(builds)["demand"].tolist() == pytest.approx(builds["demand"].tolist())
+
+
+def test_the_studys_decimal_mark_holds_for_another_file_of_its_kind(copy):
+    copy.edit("study.toml", '"candidates.csv"', '"candidates.csv"\ndecimal = ","')
+    typed = f"lon;lat;cost\n{LON};{LAT};".replace(".", ",") + "7.500\n"
+    assert open_study(copy.store.folder).rate(copy.write("more.csv", typed))["cost"].item() == 7500

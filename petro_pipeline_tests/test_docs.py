@@ -29,6 +29,10 @@ def test_the_reference_pages_are_up_to_date(name):
 
 
 def test_the_links_lead_somewhere():
+    for page in MANUAL:
+        for file, anchor in re.findall(r"\]\(([^)#]*)#([^)]+)", page.read_text()):
+            headings = re.findall(r"(?m)^#+ (.*)", (page.parent / (file or page.name)).read_text().lower())
+            assert anchor in [re.sub(r"[^\w -]", "", each).replace(" ", "-") for each in headings], (page, anchor)
     links = [page.parent / link for page in MANUAL for link in re.findall(r"\]\(([^)#]+)", page.read_text())]
     assert links and [link for link in links if not link.exists()] == []
 
@@ -51,7 +55,7 @@ def test_the_notebook_examples_run_in_order(city, tmp_path, monkeypatch):
     exec("".join(examples), names := {})
     assert len(names["plan"]) and len(names["advice"]) and names["shares"].sum(axis=1) == pytest.approx(1)
     assert all(names[each]["demand"].notna().all() for each in ("rated", "by_design", "larger"))
-    assert names["trees"].predict(names["unseen"]).min() >= 1
+    assert len(names["trees"].predict(names["unseen"])) == len(names["classes"]) == len(names["unseen"])
 
 
 @pytest.mark.slow

@@ -223,7 +223,7 @@ def rate(
         if csv:
             write_csv(rated, sys.stdout)
         else:
-            print_ratings(rated, results, from_a_file=bool(file))
+            print_ratings(rated, from_a_file=bool(file))
 
 
 @app.command()

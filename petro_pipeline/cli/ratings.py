@@ -4,8 +4,9 @@ from typing import Any
 
 import pandas as pd
 
-from petro_pipeline.api import StudyResults
 from petro_pipeline.cli.output import show, show_table
+from petro_pipeline.planning.actions import TYPICAL
+from petro_pipeline.planning.wanted import AS_LISTED
 from petro_pipeline.report.formats import chance, roughly
 from petro_pipeline.report.pages import rows
 from petro_pipeline.report.summary import TRUST
@@ -14,6 +15,10 @@ from petro_pipeline.siting.designs import OWN, in_words
 MOST_SHOWN = 50
 NOT_RATED = {"outside": "It lies outside the study's area.", "no_data": "The study has no data on this place."}
 UNLIKE = "No station has such a place or design, so the estimate and its range are untested."
+HELD = (
+    "Its cell already holds a station. The report rates such a cell without what that station sells, so its figures "
+    "may differ from these."
+)
 
 
 def _ranged(row: dict[str, Any], name: str) -> str:
@@ -37,24 +42,32 @@ def _business_case(row: dict[str, Any]) -> str:
     )
 
 
-def _one(row: dict[str, Any], names: dict[str, str], *, with_id: bool) -> None:
+def _one(row: dict[str, Any], *, with_id: bool) -> None:
     known_as = [row["candidate_id"] if with_id else None, row["name"], row["place_name"]]
     show(" · ".join(filter(None, [*known_as, f"lon {row['lon']:.5f}, lat {row['lat']:.5f}"])), "bold")
     if row["evidence"] in NOT_RATED:
         show(f"  Not rated. {NOT_RATED[row['evidence']]}")
         return
-    hardware, design = in_words(pd.Series(row)), "as listed" if row["design"] == OWN else row["design"]
-    similar = [(row[f"similar_{n}"], row[f"similar_{n}_demand"]) for n in (1, 2, 3) if row[f"similar_{n}"]]
+    hardware, design = in_words(pd.Series(row)), AS_LISTED if row["design"] == OWN else row["design"]
+    similar = [
+        f"{row[f'similar_{n}_name'] or 'station ' + row[f'similar_{n}']} "
+        f"({roughly(row[f'similar_{n}_demand'])} {row['unit']})"
+        for n in (1, 2, 3)
+        if row[f"similar_{n}"]
+    ]
+    warnings = {
+        UNLIKE: row["evidence"] == "unlike",
+        "It is in an exclusion zone.": row["excluded"],
+        HELD: row["stations_in_cell"],
+    }
     lines = {
-        "Station": design if hardware in design else f"{design}: {hardware}",
-        "Demand": f"{_ranged(row, 'demand')} {row['unit']} once established",
+        "Station": design if hardware in (design, TYPICAL) else f"{design}: {hardware}",
+        "Demand": f"{_ranged(row, 'demand')} {row['unit']} once established, as the median",
         "First year": f"{_ranged(row, 'first_year')} {row['unit']}",
         "Reasons": row["reasons"],
-        "Most like": "; ".join(f"{names.get(id_, id_)}, which has {roughly(real)}" for id_, real in similar),
+        "Most like": "; ".join(similar),
         "Business case": _business_case(row),
-        "Take care": " ".join(
-            [UNLIKE] * (row["evidence"] == "unlike") + ["It is in an exclusion zone."] * row["excluded"]
-        ),
+        "Take care": " ".join(said for said, applies in warnings.items() if applies),
     }
     for label, line in lines.items():
         if line:
@@ -75,15 +88,14 @@ def _designs(rated: pd.DataFrame) -> None:
     show()
 
 
-def print_ratings(rated: pd.DataFrame, results: StudyResults, *, from_a_file: bool) -> None:
+def print_ratings(rated: pd.DataFrame, *, from_a_file: bool) -> None:
     """One place that is not from a file may come with further rows, for other designs."""
     if rated.empty:
         show("There are no places to rate.")
         return
     first = (listed := rows(rated[: MOST_SHOWN if from_a_file else 1]))[0]
-    stations = results.table("open_stations", quarter := first["quarter"]).dropna(subset="name")
     for row in listed:
-        _one(row, dict(zip(stations["station_id"], stations["name"], strict=True)), with_id=from_a_file)
+        _one(row, with_id=from_a_file)
         show()
     if from_a_file and len(rated) > MOST_SHOWN:
         show(f"Only the first {MOST_SHOWN} of {len(rated):,} places are shown. --csv prints them all.")
@@ -92,7 +104,7 @@ def print_ratings(rated: pd.DataFrame, results: StudyResults, *, from_a_file: bo
     if not from_a_file and len(rated) > 1:
         _designs(rated[1:])
     show(
-        f"In brackets are 80% ranges. The fit is that of {quarter}."
+        f"In brackets are 80% ranges. The fit is that of {first['quarter']}."
         + " Every figure is simulated." * first["simulated"]
     )
     show(f"Verdict: {first['verdict']}. {TRUST[first['verdict']]}")

@@ -18,7 +18,9 @@ from petro_pipeline.study.study_file import load_study
 
 
 def find_store(lake: Path, name: str | None) -> Store:
-    """The study of that name or file, or the lake's only one."""
+    """The study of that name, file or folder, or the lake's only one."""
+    if name and name != Path(name).name and Path(name, "lake.json").exists():
+        return Store(Path(name))
     name = load_study(name).name if name and Path(name).is_file() else name or None
     if name in (None, lake.name) and (lake / "lake.json").exists():
         return Store(lake)
@@ -29,7 +31,7 @@ def find_store(lake: Path, name: str | None) -> Store:
         raise PetroError(f"There is no study in {lake}. Use `petro run` first, or name another lake with --lake.")
     if name:
         raise PetroError(f"There is no study '{name}'. {lake} holds: {', '.join(names)}.")
-    raise PetroError(f"Choose a study with --study. {lake} holds: {', '.join(names)}.")
+    raise PetroError(f"Name one of the studies (--study). {lake} holds: {', '.join(names)}.")
 
 
 def say_if_stale(store: Store, version: Version, stale: dict[str, str]) -> None:

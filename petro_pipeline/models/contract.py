@@ -47,6 +47,12 @@ class Setup:
     def fine_tunes(self) -> bool:
         return bool(getattr(self.settings, "train_layers", 0)) and getattr(self.settings, "inputs", "") != "numbers"
 
+    def read(self, rows: pd.DataFrame) -> pd.DataFrame:
+        """The columns that the model takes."""
+        if lacking := [name for name in (*self.features, *self.texts) if name not in rows]:
+            raise PetroError(f"{self.name} reads columns that these rows lack: {', '.join(lacking)}.")
+        return rows[[*self.features, *self.texts]]
+
     def build(self) -> "Model":
         entry = MODELS[self.name]
         return getattr(import_module(entry.module), entry.kind)(self)

@@ -1,5 +1,6 @@
 """Any place's estimate and business case, from what a run has stored."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,13 +13,14 @@ from petro_pipeline.lake.tables import TABLES
 from petro_pipeline.lake.tables.planning import RETURNS
 from petro_pipeline.lake.version import Version, slot
 from petro_pipeline.models.encoder.used import encoder_used
-from petro_pipeline.planning.actions import TYPICAL, costed, with_terms
+from petro_pipeline.planning.actions import costed, with_terms
 from petro_pipeline.planning.assumptions import Assumed
 from petro_pipeline.planning.cases import business_cases
+from petro_pipeline.planning.wanted import Offered, as_wanted
 from petro_pipeline.runtime import progress
 from petro_pipeline.runtime.errors import PetroError
 from petro_pipeline.runtime.workers import Workers
-from petro_pipeline.siting.designs import OWN, on_offer, with_design, word_columns
+from petro_pipeline.siting.designs import on_offer, word_columns
 from petro_pipeline.siting.rating import LEARNED, Rater
 from petro_pipeline.siting.surroundings import surroundings
 from petro_pipeline.study.settings import Design
@@ -26,8 +28,6 @@ from petro_pipeline.study.settings import Design
 FIRST = ["candidate_id", "name", "place_name", "lon", "lat", "design", "ports", "dc_ports", "power_kw", "evidence"]
 MONEY = ["cost", "running_cost", *(column.name for column in RETURNS), "break_even", "npv_if_all_new"]
 OUTSIDE = "outside"
-AS_GIVEN = {"design": TYPICAL}
-"""Whatever a place does not say of its station is the typical one's."""
 
 
 def _made_from(store: Store, version: Version, names: tuple[str, ...]) -> dict[str, Version]:
@@ -37,12 +37,6 @@ def _made_from(store: Store, version: Version, names: tuple[str, ...]) -> dict[s
     for each in tables.values():
         each.verify()
     return tables
-
-
-def _designed(places: pd.DataFrame, own: pd.Series, design: dict[Any, Any]) -> pd.DataFrame:
-    """A place that gives its `own` ports keeps them, as in a run."""
-    others = places[~own] if design == AS_GIVEN else with_design(places[~own], design)
-    return pd.concat([places[own].assign(design=OWN), others.assign(design=design["design"])]).sort_index()
 
 
 @dataclass(frozen=True)
@@ -90,14 +84,8 @@ class Appraiser:
         return word_columns(self.rater.estimator.sites)[1:]
 
     @property
-    def offered(self) -> dict[str, dict[Any, Any]]:
+    def offered(self) -> Offered:
         return {each["design"]: each for each in on_offer(self.designs, self.rater.estimator.sites).to_dict("records")}
-
-    def design_named(self, name: str) -> dict[Any, Any]:
-        for known, design in ({TYPICAL: AS_GIVEN} | self.offered).items():
-            if known.casefold() == name.strip().casefold():
-                return design
-        raise PetroError(f"The study has no design '{name}'. It has: {'; '.join(self.offered)}.")
 
     def _say_where(self, outside: pd.DataFrame, asked: int) -> None:
         area, first = self.rater.region.area, outside[:1]
@@ -128,24 +116,35 @@ class Appraiser:
             return scores.drop(columns=MONEY, errors="ignore").join(self._cases(scores, places, self.terms))
         return scores
 
-    def rate(self, places: pd.DataFrame, designs: list[dict[Any, Any]]) -> pd.DataFrame:
-        """Every place with the first design, and so on. `places` are as candidates, and `rank` is within a design."""
-        region, own = self.rater.region, places["ports"].notna()
-        if not (inside := region.covers(places["cell_id"])).all():
+    def _say_what_is_unknown(self, asked: pd.DataFrame) -> None:
+        stations = self.rater.estimator.sites
+        if unknown := [name for name in ("ports", "power_kw") if asked[name].count() and not stations[name].count()]:
+            progress.say(f"The study's stations give no {' or '.join(unknown)}, so that has no effect on the estimate.")
+
+    def _with_neighbours(self, rated: pd.DataFrame) -> pd.DataFrame:
+        public = self.rater.region.stations.query("publish").set_index("station_id")
+        names = {f"similar_{n}_name": rated[f"similar_{n}"].map(public["name"].to_dict()) for n in (1, 2, 3)}
+        held = rated["cell_id"].map(public["cell_id"].value_counts()).fillna(0).astype(int)
+        return rated.assign(**names, stations_in_cell=held)
+
+    def rate(self, places: pd.DataFrame, names: Iterable[Any], **hardware: Any) -> pd.DataFrame:
+        """Every place with the first design named, and so on. `places` are as candidates; `rank` is within a design."""
+        region, copies = self.rater.region, as_wanted(places, self.offered, names, **hardware)
+        asked, inside = pd.concat(copies), region.covers(places["cell_id"])
+        self._say_what_is_unknown(asked)
+        if not inside.all():
             self._say_where(places[~inside], len(places))
-        if own.any() and designs != [AS_GIVEN]:
-            progress.say(f"Places that give their own ports, and are rated with those: {own.sum():,}.")
         if inside.any():
-            places = places.join(surroundings(region, places[inside], sites=True))
-        asked = pd.concat((_designed(places, own, each) for each in designs), ignore_index=True)
-        inside = np.tile(inside, len(designs))
+            around = surroundings(region, places[inside], sites=True)
+            asked = pd.concat(each.join(around) for each in copies)
+        asked, inside = asked.reset_index(drop=True), np.tile(inside, len(copies))
         rated = [asked[~inside].assign(evidence=OUTSIDE), *([self._scores(asked[inside])] if inside.any() else [])]
-        stored, result = (
-            [column.name for column in TABLES["candidate_scores"].own_columns],
-            pd.concat(rated).sort_index(),
-        )
-        result = result.reindex(
-            columns=list(dict.fromkeys([*FIRST, *stored, *result.filter(regex="^p_class_"), *MONEY]))
-        )
-        rank = result["rank"].groupby(np.repeat(range(len(designs)), len(places))).rank()
+        result = pd.concat(rated).sort_index()
+        columns = [
+            *FIRST,
+            *(each.name for each in TABLES["candidate_scores"].own_columns),
+            *result.filter(like="p_class_"),
+        ]
+        result = self._with_neighbours(result.reindex(columns=[*dict.fromkeys(columns), *MONEY]))
+        rank = result["rank"].groupby(np.repeat(range(len(copies)), len(places))).rank()
         return result.assign(rank=rank, quarter=self.quarter, unit=self.verdict["unit"], verdict=self.verdict["skill"])

@@ -50,6 +50,12 @@ def lines_of(tables: dict[str, pd.DataFrame], roads: Path) -> dict[str, Any]:
     return {"boundary": _rings(edge), "districts": _rings(districts), "exclusions": _rings(zones), **_roads(roads)}
 
 
+def _about(row: Any) -> str:
+    now, after = row.within_reach / row.population, row.within_reach_after / row.population
+    said = f"Of its {row.population:,.0f} people, {now:.1%} are within reach of a public station."
+    return said + f" The plan makes that {after:.1%}." * (after > now)
+
+
 def names_of(tables: dict[str, pd.DataFrame]) -> pd.DataFrame:
     """The largest towns first, and then the districts, each with its width in degrees."""
     towns = tables["named_places"].query("kind == 'town'").sort_values("population", ascending=False, kind="stable")
@@ -58,6 +64,9 @@ def names_of(tables: dict[str, pd.DataFrame]) -> pd.DataFrame:
     districts = districts[[]].assign(
         name=districts["district"],
         kind="district",
+        about=districts["district"].map(
+            dict(zip(tables["coverage"]["district"], map(_about, tables["coverage"].itertuples()), strict=True))
+        ),
         lon=shapely.get_x(at),
         lat=shapely.get_y(at),
         span=bounds[:, 2] - bounds[:, 0],

@@ -59,6 +59,7 @@ def map_data(study: Study, tables: dict[str, pd.DataFrame], plan: pd.DataFrame, 
             _out_of_reach(tables["residents"], stations, study.coverage.within_m, grid)
         )
     candidates = listed[["candidate_id", "name", *position]].round(6).assign(hardware=_hardware(listed))
+    candidates["own"] = listed["candidate_id"].isin(scores.loc[scores["design"] == OWN, "site"])
     figures = stations[["actual", *ESTIMATE]].apply(to_three_figures).join(stations["uptime"].round(2))
     rows, classes = np.unique(sites["grid_row"]), tables["station_clusters"]["description"]
     designs: list[dict[str, Any]] = [{"name": "typical station", "hardware": in_words(sites[HARDWARE].median())}]
@@ -69,7 +70,7 @@ def map_data(study: Study, tables: dict[str, pd.DataFrame], plan: pd.DataFrame, 
             "stations": stations[["station_id", "name", "operator", "advice", "why", *position]]
             .round(6)
             .assign(hardware=_hardware(stations), **figures),
-            "plan": plan[["order", "where", "site", "action", "design", *position]].round(6),
+            "plan": plan[["order", "where", "site", "action", "design", "district", *position]].round(6),
             "names": names_of(tables),
         },
         unit=verdict["unit"],

@@ -84,7 +84,7 @@ def present_plan(
         shown |= {
             "plan_sentences": said,
             "to_build": summary.what_to_build(plan, total["cost"]),
-            "to_earn": summary.what_it_earns(total, unit, assumed.years),
+            "to_earn": summary.what_it_earns(total, plan, unit, assumed.years),
             "how_near_the_best": plan_sentences.how_near_the_best(total),
             "fairness": plan_sentences.fairness(tables["alternatives"], objective, unit),
             "effect_sentences": plan_sentences.about_effects(tables["effects"], assumed, study),

@@ -18,10 +18,16 @@ def _of_money(plan: pd.DataFrame, study: Study, assumed: Assumed, candidates: pd
     paying, free = plan["npv"].notna().all(), int((plan["running_cost"] == 0).sum())
     priced = any(design.price is not None for design in study.designs) or candidates["price"].notna().any()
     quoted = (candidates["cost"].notna() & candidates["ports"].isna()).any()
-    needed = ["Give each design a cost, or set [portfolio] site_cost."] * bool(plan["cost"].isna().any())
+    uncosted = plan.loc[plan["cost"].isna(), "site"]
+    which = (
+        "Give each design a cost"
+        if len(uncosted) == len(plan)
+        else f"Give a cost to {', '.join(uncosted[:5])}" + " and the like" * (len(uncosted) > 5)
+    )
+    needed = [f"{which}, or set [portfolio] site_cost."] * bool(len(uncosted))
     needed += [NO_INCOME] * bool(plan["unit_price"].isna().any())
     return {
-        f"There is no figure for profit. {' '.join(needed)}": needed,
+        f"There is no figure for the whole plan's profit. {' '.join(needed)}": needed,
         "The prices are not used, as [finance] has no energy_cost. Each site earns the margin.": (
             paying and priced and study.finance.energy_cost is None
         ),

@@ -96,6 +96,9 @@ def _about_diversion(moved: pd.Series, assumed: "Assumed", is_set: bool) -> str:
     if pd.isna(moved["measured"]):
         return said + " That is an assumption, as the data has too few openings to measure it." * (not is_set)
     seen = f"{moved['measured']:.0%} (standard error {100 * moved['measured_error']:.0f})"
+    if moved["weight"] < 0.2 and not is_set:
+        few = f"the {moved['stations']:,.0f} stations near openings are too few to measure it"
+        return f"{said} That is mostly an assumption, as {few}."
     pulled = f", which is pulled toward an assumed {moved['assumed']:.0%}" * (not is_set)
     return f"{said} The {moved['stations']:,.0f} stations near openings show {seen}{pulled}."
 

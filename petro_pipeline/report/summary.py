@@ -38,7 +38,17 @@ def what_to_build(plan: pd.DataFrame, cost: float) -> str:
     return said[0].upper() + said[1:] + (f", for {cost:,.0f}." if pd.notna(cost) else ".")
 
 
-def what_it_earns(total: pd.Series, unit: str, years: float) -> str:
+def _money_in_part(plan: pd.DataFrame) -> str:
+    if (known := plan.dropna(subset="npv")).empty:
+        return "The study lacks the costs or prices to put that in money."
+    return (
+        f"There is no total in money, for want of a cost or a price at {counted(len(plan) - len(known), 'site')}. "
+        f"The rest should earn about {in_round_figures(known['npv'].sum())} after all costs, with a chance of a loss "
+        f"of up to {chance(known['chance_of_loss'].max()).removeprefix('under ')} at any one."
+    )
+
+
+def what_it_earns(total: pd.Series, plan: pd.DataFrame, unit: str, years: float) -> str:
     """`total` is the row of plan_totals."""
     said = []
     if pd.notna(total["npv"]):
@@ -58,7 +68,7 @@ def what_it_earns(total: pd.Series, unit: str, years: float) -> str:
             f"{in_round_figures(total['demand_added'])} would be new to the network ({_likely(total, 'demand_added')})."
         )
         said += ["The rest moves from stations nearby."] * bool(total["demand_added"] < 0.95 * total["demand_sold"])
-        said.append("The study lacks the costs or prices to put that in money.")
+        said.append(_money_in_part(plan))
     if total["people_reached"] >= 1:
         said.append(
             f"About {in_round_figures(round(total['people_reached']))} more people come within reach of a charger."

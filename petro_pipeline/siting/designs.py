@@ -121,7 +121,7 @@ def in_words(hardware: pd.Series) -> str:
 
 def with_design(places: pd.DataFrame, design: Mapping[Any, Any]) -> pd.DataFrame:
     """A place's own operator or price holds where the design names none."""
-    hardware = {name: np.nan if design.get(name) is None else design[name] for name in HARDWARE}
+    hardware = {name: np.nan if design[name] is None else design[name] for name in HARDWARE if name in design}
     return places.assign(**hardware, **{name: design[name] for name in TRADE if pd.notna(design.get(name))})
 
 

@@ -30,6 +30,15 @@ def folded(texts: pd.Series) -> pd.Series:
     return texts.astype("str").str.casefold().str.replace(r"[\s!-/:-@\[-`{-~]+", " ", regex=True).str.strip()
 
 
+def _with_round_ends(stations: pd.DataFrame) -> np.ndarray:
+    """Ranges end at the highest and the lowest demand. If that is a private station's, they end at a round figure."""
+    demand = stations["demand"].to_numpy(float, copy=True)
+    for end, outwards in ((demand.argmax(), np.ceil), (demand.argmin(), np.floor)):
+        if not stations["publish"].iloc[end]:
+            demand[end] = outwards(demand[end] / (step := 10 ** np.floor(np.log10(demand[end])))) * step
+    return demand
+
+
 @dataclass(frozen=True)
 class Learned:
     """All that the parts have from the stations' demand."""
@@ -57,7 +66,7 @@ class MapParts:
         self.usual_hardware, self.varies = hardware.mean().to_numpy(), (hardware.nunique() > 1).to_numpy()
 
     def fit(self, seed: int) -> "MapParts":
-        view, demand = self._view(self.stations), self.stations["demand"].to_numpy()
+        view, demand = self._view(self.stations), _with_round_ends(self.stations)
         scores = (scale := DemandScale.fit(demand)).score(demand)
         process = GaussianProcess.fit(view, scores)
         own = process.effects(view, learned_from=True).filter(regex=OF_THE_STATION).sum(axis=1).to_numpy()

@@ -31,10 +31,11 @@ def _plain(name: str) -> str:
 def _low_and_high(column: str) -> tuple[str, str]:
     group, _, detail = column.partition(":")
     if detail == "nearest":
-        return "close to other chargers", "far from other chargers"
+        return "a charger in another cell is close", "the nearest charger in another cell is far"
     if detail in ("layer", ""):
-        return f"lower {_plain(group)} than usual", f"higher {_plain(group)} than usual"
-    group = group.replace("other chargers", "chargers")
+        return f"{_plain(group)}: lower than usual", f"{_plain(group)}: higher than usual"
+    if group == "other chargers":
+        return "fewer chargers within 3 km than usual", "more chargers within 3 km than usual"
     fewer = "fewer" if group.endswith(("s", "of interest")) else "less"
     return f"{fewer} {_plain(group)} nearby than usual", f"more {_plain(group)} nearby than usual"
 

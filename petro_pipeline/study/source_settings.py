@@ -115,6 +115,8 @@ class EnergySource(Source):
 POSITION = {"lon": "degrees", "lat": "degrees"}
 DESIGN = {"ports": "number", "dc_ports": "number", "power_kw": "power", "operator": "label", "price": "number"}
 ATTRIBUTE = "attribute_"
+NAMED_DESIGN = f"{ATTRIBUTE}design"
+"""How the column `design` of a place that is asked about is read."""
 FURTHER_COSTS = ("extra_cost", "running_cost", "rent")
 """A candidate's. Where one is not given it is not counted."""
 

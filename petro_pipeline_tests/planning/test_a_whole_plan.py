@@ -10,7 +10,7 @@ import pytest
 
 from petro_pipeline import open_study
 from petro_pipeline.runtime.errors import PetroError
-from petro_pipeline_tests.report.reading import everything_in
+from petro_pipeline_tests.report.reading import everything_in, map_of, words_of
 from petro_pipeline_tests.support import at
 from petro_pipeline_tests.town import town
 
@@ -146,3 +146,15 @@ def test_each_action_has_the_reasons_and_the_likes_of_its_own_design(planned):
         assert study.rate(listed.loc[[row["site"]]], row["design"])[said].iloc[0].tolist() == row[said].tolist()
     grown = plan.query("action == 'expand'")
     assert grown["reasons"].str.contains("busiest").all() and (grown["similar_1"] != grown["station_id"]).all()
+
+
+@pytest.mark.slow
+def test_one_site_with_no_cost_is_named_and_hides_no_other_sites_money(copy):
+    copy.edit("study.toml", 'budget = 40000\nobjective = "npv"', "sites = 20")
+    copy.write("candidates.csv", pd.read_csv(copy.folder / "candidates.csv").assign(ports=[2, *[None] * 6]))
+    copy.build("report")
+    said = words_of(reports(copy) / "report.html")
+    assert (
+        "for want of a cost or a price at 1 site" in said and "Give a cost to C10," in said and "Pays back in" in said
+    )
+    assert map_of(reports(copy) / "report.html")["tables"]["candidates"]["own"].tolist() == [True] + [False] * 6

@@ -52,6 +52,10 @@ def test_the_first_screen_says_it_all_and_nothing_scrolls_sideways(page, tables)
     )
     held = plan["cell_id"].isin(tables["open_stations"].frame()["cell_id"]) & (plan["action"] == "build")
     assert ["already holds" in row for row in page.locator("#portfolio tbody tr").all_text_contents()] == held.tolist()
+    assert not re.findall(
+        r".*[a-z]{2}\.[A-Z][a-z].*",
+        page.locator("#the-map, #portfolio").evaluate_all("(each) => each.map((it) => it.innerText).join()"),
+    )
     page.evaluate("document.querySelectorAll('details').forEach((each) => (each.open = true))")
     assert page.evaluate("document.documentElement.scrollWidth") <= page.viewport_size["width"]
     assert tables["report"].folder.joinpath("report.html").stat().st_size < 15e6
@@ -74,7 +78,9 @@ def test_a_site_a_station_a_town_and_a_position_are_found_by_typing(page, tables
     assert view(page)[:2] == pytest.approx([town["lon"], town["lat"]], abs=0.002)
 
     cell = tables["design_scores"].frame().query("evidence == 'ok' and demand > 1").iloc[-1]
-    page.get_by_label("Design").select_option(label=page.locator("option", has_text=f"{cell['design']}:").inner_text())
+    page.locator("[name=design]").select_option(
+        label=page.locator("option", has_text=f"{cell['design']}:").inner_text()
+    )
     for typed in (
         f"{cell['lat']}, {cell['lon']}",
         f"{cell['lon']:.5f} {cell['lat']:.5f}".replace(".", ","),
@@ -85,6 +91,7 @@ def test_a_site_a_station_a_town_and_a_position_are_found_by_typing(page, tables
             cell["cell_id"] in said
             and f"{roughly(cell['demand'])} {tables['verdict'].frame()['unit'].item()} once" in said
         )
+    assert cell["cell_id"] in find(page, f"N{cell['lat']:.5f} {'EW'[int(cell['lon'] < 0)]}{abs(cell['lon']):.5f}")
     assert "Outside the study's area" in find(page, "10°30'S 20°15'W") and view(page)[:2] == pytest.approx(
         [-20.25, -10.5], abs=0.002
     )
@@ -104,14 +111,14 @@ def test_stations_leave_the_cells_in_sight_and_each_view_is_its_own(page, tables
     page.get_by_label("Reset the view").click()
     seen, show = [], page.locator("[name=show]")
     for design in range(page.locator("[name=design] option").count()):
-        page.get_by_label("Design").select_option(index=design)
+        page.locator("[name=design]").select_option(index=design)
         seen.append(page.locator("#legend").inner_text())
     assert len(set(seen)) == len(seen) == tables["design_scores"].frame()["design"].nunique() + 1
     pictures = []
     for option in range(show.locator("option").count()):
         show.select_option(index=option)
         pictures.append(picture(page).tobytes())
-    assert len(set(pictures)) == 3 + bool(tables["coverage"].rows) and "Busiest" in page.locator("#legend").inner_text()
+    assert len(set(pictures)) == len(pictures) >= 2 + bool(tables["coverage"].rows)
     if tables["coverage"].rows:
         page.get_by_label(re.compile("within .* of one")).check()
         assert picture(page).tobytes() != pictures[-1]
@@ -157,17 +164,17 @@ def test_the_page_scrolls_until_the_map_is_chosen_and_back_restores_both_map_and
     page.get_by_label("Reset the view").click()
     assert view(page) == pytest.approx(first, abs=0.02)
 
-    page.locator("[name=show]").select_option("class")
+    page.locator("[name=show]").select_option("network")
     page.get_by_label("stations", exact=True).uncheck()
     before = page.locator("#legend").inner_text()
     page.locator("#summary li button").first.click()
-    page.locator("[name=show]").select_option("network")
+    page.locator("[name=show]").select_option("demand")
     for leave in (lambda: None, lambda: page.goto("about:blank")):
         leave()
         page.go_back()
         expect(page.locator("#legend")).to_have_text(before, use_inner_text=True)
         assert (
-            page.locator("[name=show]").input_value() == "class"
+            page.locator("[name=show]").input_value() == "network"
             and not page.get_by_label("stations", exact=True).is_checked()
         )
         assert page.locator("#details").is_hidden() and view(page) == pytest.approx(first, abs=0.02)
@@ -178,7 +185,7 @@ def test_everything_opens_by_keyboard(new_page, tables):
     focused = "document.activeElement.dataset.opens ?? document.activeElement.id"
     page.keyboard.press("Tab")
     page.keyboard.press("Enter")
-    assert page.evaluate(focused) == "details" and page.locator("#details h3").inner_text().startswith("1. ")
+    assert page.evaluate(focused) == "details" and page.locator("#details h3").inner_text().startswith("Site 1: ")
     page.keyboard.press("Escape")
     assert page.evaluate(focused) == "plan:1"
     for _ in range(40):
@@ -188,7 +195,7 @@ def test_everything_opens_by_keyboard(new_page, tables):
     page.keyboard.press("ArrowRight")
     page.wait_for_function(f"() => history.state.centre.lon > {before[0]} + 1e-4")
     page.keyboard.press("Enter")
-    assert not page.locator("#details h3").inner_text().startswith("1. ") and page.evaluate(focused) == "details"
+    assert not page.locator("#details h3").inner_text().startswith("Site 1: ") and page.evaluate(focused) == "details"
 
 
 def test_each_site_prints_as_a_page_of_its_own(new_page, tables):
@@ -203,7 +210,7 @@ def test_each_site_prints_as_a_page_of_its_own(new_page, tables):
     page.evaluate("print = () => {}; 0")
     page.get_by_text("Print a page for each site").click()
     assert printed() == whole[-len(plan) :]
-    assert all(text.startswith(f"{order}. ") for order, text in enumerate(whole[-len(plan) :], 1))
+    assert all(text.startswith(f"Site {order}: ") for order, text in enumerate(whole[-len(plan) :], 1))
     page.locator("#summary li button").nth(1).click()
     page.get_by_text("Print this site").click()
     (said,), site = printed(), plan.iloc[1]

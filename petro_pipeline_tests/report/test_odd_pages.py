@@ -18,7 +18,7 @@ from petro_pipeline_tests.town import town
 
 pytestmark = pytest.mark.slow
 HOSTILE = '=</script><img src=x onerror="window.ran=1">{{7*7}}\';地'
-GARBLED = r"\b(?:nan|NaN|None|null|undefined|inf)\b|<NA>|\bfalse\b| [.,]|\.\.|\(\)"
+GARBLED = r"\b(?:nan|NaN|None|null|undefined|inf)\b|<NA>|\bfalse\b| [.,]|\.\.|\(\)|[a-z]{2}\.[A-Z]"
 
 
 @pytest.fixture
@@ -83,8 +83,9 @@ def test_candidates_and_stations_open_as_themselves_and_follow_the_design(planne
     page = opened(new_page(**LAPTOP), planned.store.folder / "report.html")
     scores = planned.table("design_scores").set_index(["site", "design"])["demand"]
     assert "Candidate C13" in find(page, "c13")
-    page.get_by_label("Design").select_option(label="large: 3 ports, 22 kW")
+    page.locator("[name=design]").select_option(label="large: 3 ports, 22 kW")
     assert f"{scores['C13', 'large']:.3g} kWh a day once established (large)" in page.locator("#details").inner_text()
+    assert re.search(r"South\s+Of its 24,000 people, 50.0% are within reach", find(page, "south"))
     find(page, "Station S7")
     page.keyboard.press("Escape")
     page.locator("#map").click()
@@ -128,6 +129,7 @@ def test_a_page_with_no_skill_recommends_no_estimate_and_is_not_garbled(tmp_path
 def test_the_study_has_contents_and_the_two_pages_lead_to_each_other(city, new_page):
     page = opened(new_page(**PHONE), city.store.folder / "report.html")
     page.get_by_text("The researcher's study").click()
+    page.wait_for_selector("#contents a[href='#training']")
     expect(page.locator("#contents a")).to_have_text(page.locator("h2").all_inner_texts())
     page.locator("#contents a", has_text="Training time").click()
     expect(page.locator("#training")).to_be_in_viewport()

@@ -97,7 +97,9 @@ def test_a_packed_table_comes_back_whole():
 
 def test_the_first_screen_gives_a_loss_as_a_loss_in_round_figures():
     total = {"npv": -1_234_567, "npv_low": -2_960_000, "npv_high": 48_700, "payback_years": np.nan}
-    assert what_it_earns(pd.Series(total | {"chance_of_loss": 0.874, "people_reached": np.nan}), "kWh a day", 10) == (
+    assert what_it_earns(
+        pd.Series(total | {"chance_of_loss": 0.874, "people_reached": np.nan}), None, "kWh a day", 10
+    ) == (
         "A loss of about 1.2 million over 10 years, after all costs and in today's money (likely -3 million to "
         "49,000). Does not pay back in that time; the chance of a loss is 87%."
     )

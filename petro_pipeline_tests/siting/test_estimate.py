@@ -188,3 +188,10 @@ def test_each_kind_of_station_has_its_own_range_and_mean():
     for _, kind in found.groupby(hardware["power_kw"]):
         assert kind["real"].between(kind["demand_low"], kind["demand_high"]).mean() == pytest.approx(0.8, abs=0.02)
         assert kind["demand_mean"].sum() == pytest.approx(kind["real"].sum(), rel=0.05)
+
+
+def test_no_range_ends_at_a_private_stations_own_demand():
+    stations = places(30, 0).assign(demand=np.linspace(37, 242, 30))
+    assert MapParts(stations).fit(0).scale.demand(np.array([-9, 9])) == pytest.approx([37, 242])
+    stations.loc[[0, 29], "publish"] = False
+    assert MapParts(stations).fit(0).scale.demand(np.array([-9, 9])) == pytest.approx([30, 300])

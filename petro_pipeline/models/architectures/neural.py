@@ -43,7 +43,7 @@ class NeuralModel(Model):
             self.network = self.build_network()
 
     def _distinct(self, rows: pd.DataFrame) -> tuple[pd.DataFrame, np.ndarray]:
-        values = rows[[*self.setup.features, *self.setup.texts]]
+        values = self.setup.read(rows)
         position = values.groupby(list(values.columns), dropna=False).ngroup().to_numpy()
         return values.iloc[np.unique(position, return_index=True)[1]], position
 

@@ -34,7 +34,7 @@ class ArrayModel(Model):
         return History()
 
     def numbers(self, rows: pd.DataFrame) -> np.ndarray:
-        return scaled(rows[list(self.setup.features)], self.arrays["scaling"])
+        return scaled(self.setup.read(rows)[list(self.setup.features)], self.arrays["scaling"])
 
     def state(self) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
         return self.arrays, {}

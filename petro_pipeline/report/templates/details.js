@@ -7,7 +7,10 @@ const opener = (opens, text) => {
 };
 const listed = (heading, items) => (items.length ? [element("h4", {}, heading), element("ul", {}, ...items.map((item) => element("li", {}, ...[item].flat())))] : []);
 const range = (row, suffix = "") => `${amount(row[`demand_low${suffix}`])} to ${amount(row[`demand_high${suffix}`])}`;
-const withDemand = (station) => [opener(`station:${station.station_id}`, station.name ?? station.station_id), station.actual === null ? "" : `: ${amount(station.actual)} ${data.unit}`];
+const nameOf = (station) => station.name ?? `Station ${station.station_id}`;
+const withDemand = (station) => [opener(`station:${station.station_id}`, nameOf(station)), station.actual === null ? "" : `: ${amount(station.actual)} ${data.unit}`];
+
+const showsClasses = document.querySelector("[name=show] [value=class]");
 
 function position({ lon, lat }) {
   const [north, east] = [lat.toFixed(5), lon.toFixed(5)];
@@ -16,25 +19,25 @@ function position({ lon, lat }) {
 }
 
 function estimateOf(site, design) {
-  const own = `demand:${design}` in site ? design : 0;
+  const own = `demand:${design}` in site && !site.own ? design : 0;
   const [demand, evidence] = [site[`demand:${own}`], site[`evidence:${own}`]];
   if (evidence === "no_data") return [paragraph("There is no data on this place, so it is not rated.")];
   const named = (n) => (+n ? data.designs[n].name : site.hardware ? `as listed: ${site.hardware}` : "typical station");
-  const others = [...data.designs.keys()].filter((n) => n !== +own && `demand:${n}` in site);
+  const others = [...data.designs.keys()].filter((n) => n !== +own && !site.own && `demand:${n}` in site);
   const similar = [site.similar_1, site.similar_2, site.similar_3].map((id) => stationById.get(id)).filter(Boolean);
   const basis = +own ? `, for the ${site.hardware ? "station as listed" : "typical station"}` : "";
   return [
     !data.recommends && paragraph("Not a recommendation: on this data the estimates did no better than chance."),
     evidence === "unlike" && paragraph("No station has such a place or design, so the estimate and its range are untested."),
-    paragraph(element("b", {}, `${amount(demand)} ${data.unit}`), ` once established (${named(own)}). The 80% range is ${range(site, `:${own}`)}, and its first year should see about ${amount(+(demand * data.firstYear).toPrecision(2))}.`),
+    paragraph(element("b", {}, `${amount(demand)} ${data.unit}`), ` once established (${named(own)}). That is the median: half of such stations would see less. The 80% range is ${range(site, `:${own}`)}, and its first year should see about ${amount(+(demand * data.firstYear).toPrecision(2))}.`),
     ...listed("Other designs", others.map((n) => `${named(n)}: ${amount(site[`demand:${n}`])} (${range(site, `:${n}`)})${site[`evidence:${n}`] === "unlike" ? ", untested" : ""}`)),
     ...listed(`Main reasons${basis}`, site.reasons?.split("; ") ?? ["Only the best cells have them here. The command petro rate gives them for any place."]),
     ...listed(`Comparable stations${basis}`, similar.map(withDemand)),
-    paragraph(`PETRoberta puts it in class ${site.class}. ${data.classes[site.class - 1].description}.`),
+    showsClasses && paragraph(`PETRoberta puts it in class ${site.class}. ${data.classes[site.class - 1].description}.`),
   ];
 }
 
-const inThePlan = (actions) => listed("In the plan", actions.map((each) => opener(`plan:${each.order}`, `${each.order}. ${each.where}`)));
+const inThePlan = (actions) => listed("In the plan", actions.map((each) => opener(`plan:${each.order}`, `Site ${each.order}: ${each.where}`)));
 
 function promiseOf({ actual, demand, demand_low, demand_high }) {
   if (!data.recommends || demand === null) return null;
@@ -55,7 +58,7 @@ const KINDS = {
     const place = stationById.get(id);
     const facts = [place.name && place.station_id, place.hardware !== "typical" && place.hardware, place.operator];
     const parts = [
-      element("h3", {}, place.name ?? `Station ${id}`),
+      element("h3", {}, nameOf(place)),
       paragraph(["An existing station", ...facts].filter(Boolean).join(" · ")),
       position(place),
       place.actual === null ? paragraph("Its use is not known.") : paragraph("It sees ", element("b", {}, `${amount(place.actual)} ${data.unit}`), "."),
@@ -75,6 +78,11 @@ const KINDS = {
       ...inThePlan(plan.filter((each) => each.action === "build" && each.site === id)),
       ...estimateOf(place, design),
     ];
+    return { place, parts };
+  },
+  district(name) {
+    const place = names.find((each) => each.kind === "district" && each.name === name);
+    const parts = [element("h3", {}, name), paragraph(place.about ?? "A district."), ...inThePlan(plan.filter((each) => each.district === name))];
     return { place, parts };
   },
   at(text, design) {

@@ -44,7 +44,7 @@ function showState() {
   for (const field of fields) field[field.type === "checkbox" ? "checked" : "value"] = state[field.name];
   designSelect.disabled = state.show !== "demand";
   const { place, parts, bounds } = state.opens ? described(state.opens, state.design) : {};
-  marked = bounds ? null : place;
+  marked = bounds || place?.span ? null : place;
   if (bounds) outline.setBounds(bounds).addTo(map);
   else outline.remove();
   const close = button("×", () => closeDetails(), { ariaLabel: "Close", className: "close" });
@@ -68,7 +68,7 @@ function restore(kept) {
 
 let openedFrom = null;
 function open(opens, { zoom } = {}) {
-  if (opens !== state.opens) remember("pushState");
+  if (opens && opens !== state.opens) remember("pushState");
   state = { ...state, opens };
   const place = showState();
   details.scrollTop = 0;

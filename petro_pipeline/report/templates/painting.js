@@ -1,7 +1,7 @@
 // Draws a view of the map on a canvas, for the screen and for paper alike. The work grows with its pixels, and not
 // with the number of cells.
 const LINES = { minor_road: ["#0003", 0.6], middle_road: ["#0007", 1], major_road: ["#000a", 1.6], districts: ["#33414aaa", 0.9], boundary: ["#33414a", 1.1] };
-const LEAST_CELL_FOR_STATIONS = 4;
+const LEAST_CELL_FOR_STATIONS = 7;
 const FEW_STATIONS = 300;
 const PLAN_RADIUS = 9;
 
@@ -21,7 +21,7 @@ function stationRadius(view, state) {
   const cell = data.grid.size * view.perMetre;
   if (state.show === "network") return Math.min(7, Math.max(2.5, cell / 6));
   if (!state.stations || (stations.length > FEW_STATIONS && cell < LEAST_CELL_FOR_STATIONS)) return 0;
-  return Math.min(5, Math.max(stations.length > FEW_STATIONS ? 0.8 : 2.5, cell / 12));
+  return Math.min(5, Math.max(stations.length > FEW_STATIONS ? 0.8 : 2.5, cell / 20));
 }
 
 function paintCells(pen, view, colours) {
@@ -86,7 +86,7 @@ const LABELS_APART = 64;
 function labelFor(pen, view, place, boxes) {
   pen.font = `${FONTS[place.kind]} system-ui, sans-serif`;
   const [x, y] = [view.x(place.x), view.y(place.y)];
-  if (boxes.some((box) => !box.action && Math.hypot(box.x - x, 2 * (box.y - y)) < LABELS_APART * (place.isChief ? 0.5 : 1))) return null;
+  if (boxes.some((box) => !box.action && Math.hypot(box.x - x, 2 * (box.y - y)) < LABELS_APART * (place.isChief ? 0.5 : place.kind === "station" ? 2.5 : 1))) return null;
   const text = place.name.length > LONGEST_LABEL ? `${place.name.slice(0, LONGEST_LABEL - 1)}…` : place.name;
   const half = pen.measureText(text).width / 2;
   const steps = place.kind === "station" ? [[0, place.isMarked ? 24 : 13]] : [[0, 0], [0, -18], [0, 18], [half + 13, 0], [-half - 13, 0]];
@@ -130,7 +130,7 @@ function paint(canvas, view, state, { sharpness = devicePixelRatio, overStreets 
     trace(pen, view, lines[kind]);
     // A pale edge shows the line on dark cells too.
     if (data.grid.size * view.perMetre > 8) Object.assign(pen, { strokeStyle: "#fff9", lineWidth: lineWidth + 1.6 }).stroke();
-    Object.assign(pen, { strokeStyle, lineWidth }).stroke();
+    Object.assign(pen, { strokeStyle, lineWidth: data.grid.size * view.perMetre < 2 ? lineWidth / 3 : lineWidth }).stroke();
   }
   trace(pen, view, lines.exclusions);
   Object.assign(pen, { fillStyle: `${EXCLUDED}66`, strokeStyle: EXCLUDED }).fill("evenodd");

@@ -1,4 +1,4 @@
-// Maps for paper are drawn just before printing: the view that is on the screen, and one around each site.
+// Maps for paper are drawn just before printing: the whole area in the screen's colours, and one around each site.
 const [PAPER_WIDTH, PAPER_HEIGHT] = [700, 580];
 const CELLS_ACROSS = 16;
 
@@ -22,12 +22,9 @@ function paintSheet(action) {
   sheet.querySelector(".position").replaceChildren(...position(action).childNodes);
 }
 
-// As much of the study's area as is in sight, as large as it fits.
 function paperView() {
   const whole = wholeArea();
-  const sight = map.getSize().x && map.getBounds().intersects(whole) ? map.getBounds() : whole;
-  const [left, right] = [Math.max(sight.getWest(), whole.getWest()), Math.min(sight.getEast(), whole.getEast())].map(toX);
-  const [top, bottom] = [Math.min(sight.getNorth(), whole.getNorth()), Math.max(sight.getSouth(), whole.getSouth())].map(toY);
+  const [left, right, top, bottom] = [toX(whole.getWest()), toX(whole.getEast()), toY(whole.getNorth()), toY(whole.getSouth())];
   const zoom = Math.log2(Math.min(PAPER_WIDTH / (right - left), PAPER_HEIGHT / (bottom - top)));
   return viewOf({ lon: toLon((left + right) / 2), lat: toLat((top + bottom) / 2) }, zoom, PAPER_WIDTH, PAPER_HEIGHT);
 }
@@ -43,7 +40,9 @@ addEventListener("beforeprint", () => {
   for (const action of plan) byId(`site-${action.order}`).hidden = !(alone ?? plan).includes(action);
   (alone ?? plan).forEach(paintSheet);
   const view = paperView();
-  paint(byId("printed-map"), view, state, { sharpness: 2 });
+  const shown = { ...state, plan: plan.length > 0 };
+  paint(byId("printed-map"), view, shown, { sharpness: 2 });
+  byId("printed-key").replaceChildren(...legendOf(shown, stationRadius(view, shown) > 0));
   scaleBar(byId("printed-map"), view);
 });
 addEventListener("afterprint", () => (alone = null));

@@ -1,17 +1,17 @@
 // Finds an action, a candidate, a town, a district or a station by any of its words, or a position or cell as typed.
 const MOST_FOUND = 8;
 const [search, found] = [byId("search"), byId("found")];
-const folded = (text) => text.normalize("NFKD").replace(/\p{M}/gu, "").toLowerCase().replace(/['’]/g, "").replace(/[^\p{L}\p{N}]+/gu, " ").trim();
+const folded = (text) => text.normalize("NFKD").replace(/\p{M}/gu, "").toLowerCase().replace(/['’]/g, "").replace(/[^\p{L}\p{N}]+/gu, " ").replace(/\bsaint\b/g, "st").trim();
 const zoomFor = (place) => (place.span ? Math.min(14, Math.log2((1.2 * map.getSize().x) / place.span)) : undefined);
 
 let findable;
 function everything() {
   const entry = (kind, label, opens, id = "", zoom) => ({ kind, label, opens, zoom, id: folded(id), name: folded(label) });
   findable ??= [
-    ...names.map((each) => entry(each.kind, each.name, `at:${each.lon},${each.lat}`, "", zoomFor(each))),
-    ...plan.map((each) => entry(`number ${each.order} in the plan`, each.where, `plan:${each.order}`, each.site)),
-    ...candidates.map((each) => entry("candidate", each.name ?? each.candidate_id, `candidate:${each.candidate_id}`, each.candidate_id)),
-    ...stations.map((each) => entry("station", each.name ?? each.station_id, `station:${each.station_id}`, each.station_id)),
+    ...names.map((each) => entry(each.kind, each.name, each.kind === "town" ? `at:${each.lon},${each.lat}` : `district:${each.name}`, "", zoomFor(each))),
+    ...plan.map((each) => entry(`site ${each.order} of the plan`, each.where, `plan:${each.order}`, each.site)),
+    ...candidates.map((each) => entry("candidate", each.name ?? `Candidate ${each.candidate_id}`, `candidate:${each.candidate_id}`, each.candidate_id)),
+    ...stations.map((each) => entry(`station ${each.name ? each.station_id.slice(0, 12) : ""}`, nameOf(each), `station:${each.station_id}`, each.station_id)),
   ];
   return findable;
 }
@@ -21,7 +21,7 @@ function positionsIn(text) {
   const [, size, row, column] = text.match(/^(\d+)_(-?\d+)_(-?\d+)$/)?.map(Number) ?? [];
   if (size === data.grid.size && cellIn(row, column) !== null) return [boundsOf(cellIn(row, column)).getCenter()];
   const part = String.raw`([-+]?\d+(?:[.,]\d+)?)\s*(?:°\s*(?:([\d.]+)['′]\s*)?(?:([\d.]+)["″]\s*)?)?([NSEW])?`;
-  const match = text.replaceAll("−", "-").match(new RegExp(`^\\(?${part}[\\s,;/]+${part}\\)?$`, "i"));
+  const match = text.replaceAll("−", "-").replace(/^([NSEW])\s*(.+?)[\s,;]+([NSEW])\s*(.+)$/i, "$2$1 $4$3").match(new RegExp(`^\\(?${part}[\\s,;/]+${part}\\)?$`, "i"));
   if (!match) return [];
   const [first, second] = [match.slice(1, 5), match.slice(5)].map(([degrees, minutes = 0, seconds = 0, letter = ""]) => {
     const size = Math.abs(degrees.replace(",", ".")) + minutes / 60 + seconds / 3600;
@@ -41,6 +41,8 @@ function matches(text) {
   return [...named.filter((each) => !fit(each)), ...positions, ...named.filter(fit)];
 }
 
+// A phone's keyboard would leave no room for the results.
+search.addEventListener("focus", () => isTouched && search.scrollIntoView({ block: "start" }));
 search.addEventListener("input", () => {
   const results = matches(search.value.trim());
   const item = ({ kind, label, opens, zoom }) => {

@@ -123,7 +123,7 @@ def _use(database: duckdb.DuckDBPyConnection, private: pd.Series) -> Iterator[Fi
         yield (
             "warning",
             "energy",
-            f"More energy than its ports could give (10 MW, where they are not given): {listed}.",
+            f"More energy than its listed ports could give, or than 10 MW if it lists none: {listed}.",
         )
     if len(over := use[use["hours_a_day"] > 1.05 * 24 * use["ports"]]):
         yield (
