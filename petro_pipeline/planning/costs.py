@@ -7,7 +7,7 @@ from petro_pipeline.runtime.errors import PetroError
 from petro_pipeline.study.settings import Design, Portfolio
 from petro_pipeline.study.study_file import Study
 
-NO_INCOME = "Give each design or candidate a price and set [finance] energy_cost, or set [portfolio] margin."
+NO_INCOME = "Give a price for a kWh and set [finance] energy_cost, or set [portfolio] margin."
 
 
 def plans_designs(designs: list[Design]) -> bool:

@@ -51,7 +51,7 @@ def edited(tmp_path, monkeypatch):
             {"model_text_rnn", "model_text_rnn_attention"},
         ),
         ("planning/sensitivity.py", "0.25", "0.3", {"sensitivity"}),
-        ("assets/siting.py", '.query("publish")', "", {"cell_surroundings", "site_scores"}),
+        ("assets/siting.py", "region.area.join", "region.area.merge", {"cell_surroundings", "site_scores"}),
         ("report/templates/map.js", "(", "( ", {"report"}),
         ("report/templates/page.css", "{", "{ ", {"report", "study_report"}),
         ("runtime/errors.py", "import difflib", "import difflib  # a comment", set()),
