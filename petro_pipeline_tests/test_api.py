@@ -183,7 +183,9 @@ def test_several_designs_at_once_are_each_as_it_is_alone(study):
 def test_each_row_may_name_its_design_so_the_plan_is_rated_as_planned(study):
     rated = study.rate(pd.concat([HERE] * 3).assign(design=["Large", None, "=small"]))
     assert_equal(rated.drop(columns=["rank", "candidate_id"]), study.rate(HERE, ["large", "typical", "=small"]))
-    builds = study.table("portfolio").query("action == 'build'").merge(study.table("candidates")[["candidate_id", "name"]])
+    builds = (
+        study.table("portfolio").query("action == 'build'").merge(study.table("candidates")[["candidate_id", "name"]])
+    )
     assert study.rate(builds)["demand"].tolist() == pytest.approx(builds["demand"].tolist())
 
 

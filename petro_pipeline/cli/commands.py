@@ -213,7 +213,7 @@ def rate(
 
         from petro_pipeline.api import open_study
         from petro_pipeline.cli.ratings import print_ratings
-        from petro_pipeline.report.exports import write_csv
+        from petro_pipeline.report.exports import send_csv
 
         results = open_study(study, lake)
         places = file or pd.DataFrame({"lon": [lon], "lat": [lat]}, ["--lon, --lat"])
@@ -221,7 +221,7 @@ def rate(
         asked = [*dict.fromkeys(["typical", *results.designs(quarter)])] if bare else design
         rated = results.rate(places, asked, ports=ports, dc_ports=dc_ports, power_kw=power_kw, quarter=quarter)
         if csv:
-            write_csv(rated, sys.stdout)
+            send_csv(rated, sys.stdout.buffer)
         else:
             print_ratings(rated, from_a_file=bool(file))
 

@@ -108,8 +108,7 @@ def never_built(hardware: pd.DataFrame, stations: pd.DataFrame) -> np.ndarray:
     ours, theirs = (
         np.column_stack([_logs(each)[:, known], is_fast(each) * known[1:].any()]) for each in (hardware, built)
     )
-    distinct, kind = np.unique(ours, axis=0, return_inverse=True)
-    return (KDTree(np.unique(theirs, axis=0)).query(distinct, p=np.inf)[0] > np.log(ALIKE))[kind]
+    return KDTree(np.unique(theirs, axis=0)).query(ours, p=np.inf)[0] > np.log(ALIKE)
 
 
 def in_words(hardware: pd.Series) -> str:

@@ -18,7 +18,9 @@ from petro_pipeline_tests.support import snapshot, tables_of
 
 
 def test_a_run_ends_with_the_scores_the_plans_first_sites_and_the_report(city):
-    assert "(simulated data)" in city.output and all(name in city.output for name in city.table("portfolio_reasons")["place_name"][:3])
+    assert "(simulated data)" in city.output and all(
+        name in city.output for name in city.table("portfolio_reasons")["place_name"][:3]
+    )
     assert all(re.search(rf"^{model} +\d+%", city.output, re.M) for model in MODELS)
     assert city.output.rstrip().endswith("report.html")
     assert city.output.index("planner's report is ready") < city.output.index("model_mlp")

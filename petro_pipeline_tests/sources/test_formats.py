@@ -1,5 +1,6 @@
 """The same rows, saved in every way, read the same."""
 
+import csv
 import gzip
 import io
 import json
@@ -14,9 +15,12 @@ import pandas as pd
 import pyogrio.raw
 import pytest
 import shapely
+from hypothesis import example, given, settings
+from hypothesis import strategies as st
 
 from petro_pipeline.runtime.errors import PetroError
 from petro_pipeline.sources.formats import open_sheets, text, workbook
+from petro_pipeline.sources.formats.delimited import _plain_block
 from petro_pipeline.sources.reading.reader import Reader
 from petro_pipeline.study.source_settings import Sessions, Stations
 
@@ -390,3 +394,25 @@ def test_a_partitioned_folder_gives_its_columns_and_keeps_its_names_to_itself(pr
     project.describe(more='[sessions]\npath = "s.parquet"')
     assert project.read("sessions", "station_id", "energy_kwh") == [("007", 5)]
     assert project.check().set_aside["file"].tolist() == ["session file 2 of 2"]
+
+
+@given(
+    st.lists(
+        st.lists(
+            st.sampled_from(["a", '"b"', '""', '"', '"c,d"', '"e""f"', ' "g"', 'h"', '"é"', '"i\nj"', ""]),
+            min_size=2,
+            max_size=4,
+        ),
+        min_size=1,
+        max_size=3,
+    )
+)
+@example([['"b"', "a", '"é"'], ["a", '""', '"b"']])
+@example([['"c,d"', "a"]])
+@settings(max_examples=400)
+def test_arrow_reads_quoted_values_as_the_csv_module_does_or_not_at_all(rows):
+    block = "".join(",".join(row) + "\n" for row in rows)
+    columns = _plain_block(block, ",", 3, [2, 0])
+    plain = list(csv.reader(io.StringIO(block), skipinitialspace=True))
+    assert columns is None or [each.to_pylist() for each in columns] == [[row[n] for row in plain] for n in (2, 0)]
+    assert columns or rows != [['"b"', "a", '"é"'], ["a", '""', '"b"']]

@@ -56,21 +56,38 @@ def _rows(blocks: Iterable[str], delimiter: str, line: int) -> Iterator[tuple[in
         raise Unreadable(unclosed.format(start)) from None
 
 
+def _unquoted(columns: list[pa.Array], marks: int) -> list[pa.Array] | None:
+    """If each of the block's quotation marks is at one end of a value that has another at its other end."""
+    found = []
+    for column in columns:
+        if (opens := pc.starts_with(column, '"')).true_count:
+            quoted = pc.and_(pc.and_(opens, pc.ends_with(column, '"')), pc.greater(pc.binary_length(column), 1))
+            inner = pc.binary_slice(column.view(pa.binary()), 1, -1).view(pa.string())
+            column, marks = pc.if_else(quoted, inner, column), marks - 2 * quoted.true_count
+        found.append(column)
+    return None if marks else found
+
+
 def _plain_block(block: str, delimiter: str, width: int, take: Sequence[int]) -> list[pa.Array] | None:
     """The columns of a block with one full row on every line, which Arrow reads ten times faster."""
-    names = [str(n) for n in range(width)]
-    wanted = [names[n] for n in sorted(set(take))]
+    marks = block.count('"') if '"' in block else 0
+    names, wanted = [str(n) for n in range(width)], list(range(width)) if marks else sorted(set(take))
     try:
         table = pyarrow.csv.read_csv(
             pa.BufferReader(block.encode()),
             pyarrow.csv.ReadOptions(column_names=names, block_size=4 * MAX_LINE_BYTES),
             pyarrow.csv.ParseOptions(delimiter=delimiter, ignore_empty_lines=False, quote_char=False),
-            pyarrow.csv.ConvertOptions(include_columns=wanted, column_types=dict.fromkeys(wanted, pa.string())),
+            pyarrow.csv.ConvertOptions(
+                include_columns=[names[n] for n in wanted], column_types=dict.fromkeys(names, pa.string())
+            ),
         )
     except pa.ArrowInvalid:
         return None
-    blank = reduce(pc.and_, (pc.equal(pc.ascii_trim_whitespace(column), "") for column in table.columns[:2]))
-    return None if pc.any(blank).as_py() else [table[names[n]].combine_chunks() for n in take]
+    columns = [column.combine_chunks() for column in table.columns]
+    if not (values := _unquoted(columns, marks) if marks else columns):
+        return None
+    blank = reduce(pc.and_, (pc.equal(pc.ascii_trim_whitespace(column), "") for column in values[:2]))
+    return None if pc.any(blank).as_py() else [values[wanted.index(n)] for n in take]
 
 
 def _slipped(header: Sequence[str], top: Sequence[Sequence[str]]) -> Callable[[Sequence[str]], bool]:
@@ -95,7 +112,8 @@ def open_delimited(path: Path, encoding: str | None, wanted: Sequence[str]) -> l
     encoding = encoding or text.encoding_of(path)
     top = list(islice(io.StringIO(next(text.blocks(path, encoding, MAX_LINE_BYTES), "")), HEADER_WITHIN_ROWS))
     readings = []
-    for delimiter in DELIMITERS:
+    # The first stands for all that the file does not have.
+    for delimiter in (each for each in DELIMITERS if each == DELIMITERS[0] or any(each in line for line in top)):
         reader = csv.reader(top, delimiter=delimiter, skipinitialspace=True)
         rows = [(row, reader.line_num) for row in reader] or [([], 0)]
         position, evidence = find_header([row for row, _ in rows], wanted)
@@ -110,11 +128,12 @@ def open_delimited(path: Path, encoding: str | None, wanted: Sequence[str]) -> l
         # A separator at the end of the header adds no column.
         width = max((n + 1 for n, name in enumerate(header) if name.strip()), default=0)
         for block in body:
-            if '"' in block:
-                yield from batches_of(_rows(chain([block], body), delimiter, line), width, take, slipped)
-            elif columns := width == len(header) and _plain_block(block, delimiter, width, take):
+            if columns := width == len(header) and _plain_block(block, delimiter, width, take):
                 size = len(columns[0])
                 yield Batch(columns, np.arange(line, line + size), np.zeros(size, bool))
+            elif '"' in block:
+                # A value may run on into the next block.
+                yield from batches_of(_rows(chain([block], body), delimiter, line), width, take, slipped)
             else:
                 yield from batches_of(_rows([block], delimiter, line), width, take, slipped)
             line += block.count("\n")
