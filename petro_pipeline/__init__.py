@@ -11,6 +11,8 @@ __all__ = ["open_study"]
 # Users' data is private. These are read when the libraries are imported, so they are set first.
 os.environ["DAGSTER_DISABLE_TELEMETRY"] = "1"
 os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
+# Threads that spin while they wait take the core from the one that they wait for, whenever other work is running.
+os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
 
 
 def __getattr__(name: str) -> Any:

@@ -10,12 +10,14 @@ from typing import Any
 
 from rich import box
 from rich.console import Console
-from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
+from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn, TimeRemainingColumn
 from rich.table import Table
 from rich.text import Text
 
 from petro_pipeline.lake.publishing import PAGES
 from petro_pipeline.runtime import progress
+
+WORTH_TELLING_SECONDS = 5
 
 
 def printable(text: object) -> str:
@@ -36,12 +38,12 @@ def show_table(header: Sequence[str], rows: Iterable[Sequence[Any]], right: Iter
 
 
 class Bars(progress.Listener):
-    """A bar for the quarter's assets, and one for the piece of work in hand."""
+    """A bar for the quarter's assets, and one for the piece of work in hand. Where there is no terminal, lines."""
 
     def __init__(self, bars: Progress, folder: Path) -> None:
-        self.bars, self.folder, self.started = bars, folder, time.monotonic()
+        self.bars, self.folder, self.pace = bars, folder, progress.Pace()
         self.assets, self.piece = bars.add_task("", total=None), bars.add_task("reading", total=None)
-        self.label = ""
+        self.label, self.started = "", dict[str, float]()
 
     def starting(self, quarter: str, assets: int) -> None:
         self.bars.reset(self.assets, description=quarter, total=assets)
@@ -53,12 +55,17 @@ class Bars(progress.Listener):
         if label != self.label:
             self.bars.remove_task(self.piece)
             self.label, self.piece = label, self.bars.add_task(label, total=None)
-            if not total and not self.bars.console.is_terminal:
-                self.say(f"{time.monotonic() - self.started:6.0f} s  {label}")
+        if not self.bars.console.is_terminal:
+            if not total:
+                self.started[label] = time.monotonic()
+            if line := self.pace.line(label, done, total) or (None if total else label):
+                self.say(line)
         self.bars.update(self.piece, completed=done, total=total or None)
 
     def finished(self, table: str, quarter: str) -> None:
         self.bars.advance(self.assets)
+        if (took := time.monotonic() - self.started.pop(table, float("inf"))) >= WORTH_TELLING_SECONDS:
+            self.say(f"{table} took {took:.0f} s")
         if table == "report":
             self.say(f"The planner's report is ready: {self.folder / 'reports' / quarter / PAGES[table]}")
 
@@ -66,7 +73,7 @@ class Bars(progress.Listener):
 @contextmanager
 def progress_bars(folder: Path) -> Iterator[None]:
     console = Console(stderr=True)
-    columns = TextColumn("{task.description}", markup=False), BarColumn(), TimeElapsedColumn()
+    columns = TextColumn("{task.description}", markup=False), BarColumn(), TimeElapsedColumn(), TimeRemainingColumn()
     with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bars:
         with progress.listening(Bars(bars, folder)):
             yield

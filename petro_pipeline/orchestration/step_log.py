@@ -1,7 +1,6 @@
 """Puts what plain functions say, and how they fail, into their step's log."""
 
 import logging
-import time
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 
@@ -9,8 +8,6 @@ import dagster as dg
 
 from petro_pipeline.runtime import progress
 from petro_pipeline.runtime.errors import PetroError, explaining_a_full_disk
-
-SECONDS_BETWEEN_COUNTS = 10
 
 
 @contextmanager
@@ -24,7 +21,7 @@ def failing_plainly() -> Iterator[None]:
 
 class _Logged(progress.Listener):
     def __init__(self, log: logging.Logger, outer: progress.Listener) -> None:
-        self.log, self.outer, self.counted = log, outer, time.monotonic()
+        self.log, self.outer, self.pace = log, outer, progress.Pace()
 
     def say(self, message: str) -> None:
         self.log.info(message)
@@ -34,9 +31,8 @@ class _Logged(progress.Listener):
 
     def count(self, label: str, done: int, total: int) -> None:
         self.outer.count(label, done, total)
-        if total and time.monotonic() - self.counted > SECONDS_BETWEEN_COUNTS:
-            self.counted = time.monotonic()
-            self.log.info(f"{label}: {done} of {total}")
+        if line := self.pace.line(label, done, total):
+            self.log.info(line)
 
     def finished(self, table: str, quarter: str) -> None:
         self.outer.finished(table, quarter)

@@ -1,8 +1,28 @@
 """How plain functions tell whoever is running them what is going on."""
 
 import sys
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+
+SECONDS_BETWEEN_COUNTS = 10
+
+
+class Pace:
+    """Turns counts into an occasional line for a log, with the time that is left at the rate so far."""
+
+    def __init__(self) -> None:
+        self.label, self.done, self.started, self.said = "", 0, 0.0, 0.0
+
+    def line(self, label: str, done: int, total: int) -> str | None:
+        now = time.monotonic()
+        if label != self.label or done < self.done or not done:
+            self.label, self.started, self.said = label, now, now
+        self.done = done
+        if not 0 < done < total or now - self.said < SECONDS_BETWEEN_COUNTS:
+            return None
+        self.said, left = now, (now - self.started) / done * (total - done)
+        return f"{label}: {done:,} of {total:,}, about {f'{left:.0f} s' if left < 90 else f'{left / 60:.0f} min'} left"
 
 
 class Listener:

@@ -41,6 +41,7 @@ class Workers:
         """Results in the order of `pieces`. `alone` is for pieces that use every core themselves."""
         results: list[T] = []
         pool = ThreadPoolExecutor(machine.cores())
+        progress.listener().count(label, 0, len(pieces) or 1)
         try:
             # Libraries swap the warning filters, and among threads may put the wrong ones back.
             with warnings.catch_warnings():

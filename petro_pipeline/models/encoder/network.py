@@ -82,6 +82,7 @@ def hidden_states(files: EncoderFiles, layers: int, texts: Sequence[str]) -> Ite
     for n, row in enumerate(ids):
         by_length[len(row)].append(n)
     model = _frozen(files, layers)
+    progress.listener().count("encoding text", 0, len(texts))
     for length, members in sorted(by_length.items()):
         size = max(1, BATCH_TOKENS // length)
         for batch in (members[start : start + size] for start in range(0, len(members), size)):
