@@ -1,12 +1,14 @@
 """open_study and `petro rate`."""
 
 import io
+import json
 import shutil
 from unittest import mock
 
 import numpy as np
 import pandas as pd
 import pytest
+import shapely
 from pyproj import Transformer
 
 from petro_pipeline import open_study
@@ -181,7 +183,7 @@ def test_several_designs_at_once_are_each_as_it_is_alone(study):
 
 
 def test_each_row_may_name_its_design_so_the_plan_is_rated_as_planned(study):
-    rated = study.rate(pd.concat([HERE] * 3).assign(design=["Large", None, "=small"]))
+    rated = study.rate(pd.concat([HERE] * 3).assign(design=["Ｌarge.", None, "=small"]))
     assert_equal(rated.drop(columns=["rank", "candidate_id"]), study.rate(HERE, ["large", "typical", "=small"]))
     builds = (
         study.table("portfolio").query("action == 'build'").merge(study.table("candidates")[["candidate_id", "name"]])
@@ -193,3 +195,31 @@ def test_the_studys_decimal_mark_holds_for_another_file_of_its_kind(copy):
     copy.edit("study.toml", '"candidates.csv"', '"candidates.csv"\ndecimal = ","')
     typed = f"lon;lat;cost\n{LON};{LAT};".replace(".", ",") + "7.500\n"
     assert open_study(copy.store.folder).rate(copy.write("more.csv", typed))["cost"].item() == 7500
+
+
+@pytest.mark.slow
+def test_each_quarters_fit_rates_as_its_run_did_with_words_exclusions_and_a_fine_tuned_encoder(project, tiny_encoder):
+    more = '[candidates]\npath = "plots.csv"\n[exclusions]\npath = "zone.geojson"\n'
+    project.with_network(12, 8, tiny_encoder, more).add_quarter()
+    project.append("sessions.csv", "".join(f"S1,2023-10-0{day} 21:00,2023-10-0{day} 23:00,90\n" for day in range(1, 9)))
+    project.edit("study.toml", "[petroberta]", "[petroberta]\ntrain_layers = 1")
+    project.edit("study.toml", '"stations.csv"', '"stations.csv"\nattributes = ["Site type", "Bays"]')
+    told = {
+        "Site type": ["street", "mall"] * 6,
+        "Bays": range(12),
+        "operator": ["A", "B", "C"] * 4,
+        "price": [1, 2] * 6,
+    }
+    project.write("stations.csv", stations := pd.read_csv(project.folder / "stations.csv").assign(**told))
+    plots = stations.rename(columns={"station_id": "candidate_id"}).replace({"operator": {"C": "New"}})
+    project.write("plots.csv", plots := plots.assign(lat=plots["lat"] + [0, 0.003] * 6).sort_values("candidate_id"))
+    project.write("zone.geojson", json.dumps(shapely.box(*at(-99, -99), *at(99, 99)).__geo_interface__))
+    assert not any(each.failures for each in project.run("candidate_scores").values())
+    study, demands = open_study(lake=project.lake), []
+    for quarter in ("2023-Q3", "2023-Q4"):
+        stored = project.table("candidate_scores", quarter)
+        assert stored["excluded"].sum() == 1 and stored["new_operator"].sum() == 4
+        for asked in (plots, project.folder / "plots.csv", study.table("candidates", quarter)):
+            assert_equal(study.rate(asked, quarter=quarter), stored)
+        demands.append(stored["demand"].tolist())
+    assert study.rate(plots)["demand"].tolist() == pytest.approx(demands[1]) != demands[0]

@@ -1,5 +1,6 @@
 """Which station is meant at a place that is asked about: a design, some hardware, or what the place itself gives."""
 
+import unicodedata
 from collections.abc import Iterable
 from typing import Any
 
@@ -18,10 +19,14 @@ AS_LISTED, AS_ASKED = "as listed", "as asked"
 Offered = dict[str, dict[Any, Any]]
 
 
+def _typed(name: Any) -> str:
+    return unicodedata.normalize("NFKC", str(name)).strip(" .").casefold()
+
+
 def _named(name: Any, offered: Offered) -> dict[Any, Any] | None:
     """None leaves a place as it is."""
-    known = dict.fromkeys((TYPICAL, OWN, AS_LISTED, AS_ASKED)) | {each.casefold(): offered[each] for each in offered}
-    if (plain := str(name).strip().casefold()) not in known:
+    known = dict.fromkeys((TYPICAL, OWN, AS_LISTED, AS_ASKED)) | {_typed(each): offered[each] for each in offered}
+    if (plain := _typed(name)) not in known:
         raise PetroError(f"The study has no design '{name}'. It has: {'; '.join(offered)}.")
     return known[plain]
 

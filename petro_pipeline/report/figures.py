@@ -77,8 +77,8 @@ def _intervals(axes: Any, scores: pd.DataFrame, key: str, order: Sequence[str], 
         axes.plot(rows[column], y, "o", color=colour, ms=5, label=label)
     axes.set_yticks(range(len(order)), [name.replace("+", " +\n") for name in order])
     axes.set_ylim(len(order) - 0.5, -0.5)
-    axes.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
-    axes.xaxis.set_major_formatter(PercentFormatter(1))
+    axes.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10], min_n_ticks=2))
+    axes.xaxis.set_major_formatter(PercentFormatter(1, 0))
     axes.grid(axis="x")
 
 

@@ -44,7 +44,8 @@ def _named(tables: dict[str, pd.DataFrame], network: pd.DataFrame) -> pd.DataFra
     plan, stations = tables["portfolio"].merge(tables["portfolio_reasons"]), network.set_index("station_id")["name"]
     of_candidate = plan["candidate_id"].map(tables["candidates"].set_index("candidate_id")["name"].to_dict())
     plan["name"] = of_candidate.astype("str").fillna(plan["station_id"].map(stations.to_dict()).astype("str"))
-    own = plan["name"].fillna(plan["candidate_id"].astype("str")).fillna(plan["station_id"].astype("str"))
+    own = plan["name"]
+    listed = plan["candidate_id"].astype("str").fillna("Station " + plan["station_id"].astype("str"))
     what = pd.DataFrame([_what(row) for _, row in plan.iterrows()], plan.index, ["what", "hardware"], dtype="str")
     doubt = pd.Series("unlike any station's place", plan.index).where(
         plan["evidence"].eq("unlike") & plan["demand"].notna()
@@ -54,9 +55,14 @@ def _named(tables: dict[str, pd.DataFrame], network: pd.DataFrame) -> pd.DataFra
         where.removeprefix(f"Near {name}").lstrip(", ")
         for where, name in zip(plan["place_name"], own.str.strip(" .,"), strict=True)
     ]
-    bearings = pd.Series(around, plan.index).where(own.notna()), plan["district"], _neighbours(plan, network), doubt
+    bearings = (
+        pd.Series(around, plan.index).where(own.notna()),
+        "in " + plan["district"].astype("str"),
+        _neighbours(plan, network),
+        doubt,
+    )
     return plan.assign(
-        where=own.fillna(plan["place_name"]),
+        where=own.fillna(listed + ": " + plan["place_name"]).fillna(plan["place_name"]),
         **what,
         doing=plan["action"].map({"build": "Build: ", "expand": "Add ports: "}).astype("str") + what["what"],
         people_reached=plan["people_reached"].round(),

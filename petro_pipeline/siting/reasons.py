@@ -9,6 +9,8 @@ import pandas as pd
 
 from petro_pipeline.siting.designs import HARDWARE, completed, in_words
 from petro_pipeline.siting.map_models import MapParts
+from petro_pipeline.siting.region import TRAFFIC
+from petro_pipeline.siting.surroundings import KINDS
 from petro_pipeline.siting.terms import View
 from petro_pipeline.study.source_settings import ATTRIBUTE
 
@@ -36,6 +38,8 @@ def _low_and_high(column: str) -> tuple[str, str]:
         return f"{_plain(group)}: lower than usual", f"{_plain(group)}: higher than usual"
     if group == "other chargers":
         return "fewer chargers within 3 km than usual", "more chargers within 3 km than usual"
+    if group not in (*KINDS, *TRAFFIC.values()) and not group.endswith(("roads", "of interest")):
+        group = f"'{group}' places"
     fewer = "fewer" if group.endswith(("s", "of interest")) else "less"
     return f"{fewer} {_plain(group)} nearby than usual", f"more {_plain(group)} nearby than usual"
 

@@ -7,6 +7,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+from petro_pipeline import open_study
 from petro_pipeline.lake.query import query
 from petro_pipeline.lake.store import Store
 from petro_pipeline.runtime.errors import PetroError
@@ -92,3 +93,10 @@ def test_a_newer_format_is_refused(tmp_path):
     write_lake(tmp_path, 2)
     with pytest.raises(PetroError, match="lake format 2.*Upgrade"):
         Store(tmp_path)
+
+
+def test_python_reads_it_and_says_that_rating_needs_a_run(tmp_path):
+    write_lake(tmp_path)
+    assert (study := open_study(lake=tmp_path)).table("site_scores", "2023-Q2")["demand"].tolist() == [12.5]
+    with pytest.raises(PetroError, match="stored no fit. Use `petro run` once"):
+        study.rate("places.csv")

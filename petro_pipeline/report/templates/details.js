@@ -22,10 +22,10 @@ function estimateOf(site, design) {
   const own = `demand:${design}` in site && !site.own ? design : 0;
   const [demand, evidence] = [site[`demand:${own}`], site[`evidence:${own}`]];
   if (evidence === "no_data") return [paragraph("There is no data on this place, so it is not rated.")];
-  const named = (n) => (+n ? data.designs[n].name : site.hardware ? `as listed: ${site.hardware}` : "typical station");
+  const named = (n) => (+n ? data.designs[n].name : site.own ? `as listed: ${site.hardware}` : (site.hardware ?? "typical station"));
   const others = [...data.designs.keys()].filter((n) => n !== +own && !site.own && `demand:${n}` in site);
   const similar = [site.similar_1, site.similar_2, site.similar_3].map((id) => stationById.get(id)).filter(Boolean);
-  const basis = +own ? `, for the ${site.hardware ? "station as listed" : "typical station"}` : "";
+  const basis = +own ? `, for ${site.hardware ?? "the typical station"}` : "";
   return [
     !data.recommends && paragraph("Not a recommendation: on this data the estimates did no better than chance."),
     evidence === "unlike" && paragraph("No station has such a place or design, so the estimate and its range are untested."),

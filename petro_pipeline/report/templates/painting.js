@@ -19,7 +19,7 @@ function viewOf({ lon, lat }, zoom, width, height) {
 // Many stations are drawn small enough to leave most of their cells in sight, and not at all where they could not.
 function stationRadius(view, state) {
   const cell = data.grid.size * view.perMetre;
-  if (state.show === "network") return Math.min(7, Math.max(2.5, cell / 6));
+  if (state.show === "network") return Math.min(7, Math.max(stations.length > FEW_STATIONS ? 2.5 : 5, cell / 6));
   if (!state.stations || (stations.length > FEW_STATIONS && cell < LEAST_CELL_FOR_STATIONS)) return 0;
   return Math.min(5, Math.max(stations.length > FEW_STATIONS ? 0.8 : 2.5, cell / 20));
 }
