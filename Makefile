@@ -20,7 +20,7 @@ test: install
 	$(BIN)/pytest --numprocesses 2 --dist loadgroup
 
 test-slow: install
-	$(BIN)/pytest -m slow
+	$(BIN)/pytest -m slow --numprocesses 2 --dist loadgroup
 
 lint: install
 	$(BIN)/ruff check .

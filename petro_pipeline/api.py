@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from petro_pipeline.lake import query
 from petro_pipeline.lake.origin import study_of
 from petro_pipeline.lake.publishing import headline
+from petro_pipeline.lake.query import find_store, say_if_stale
+from petro_pipeline.lake.query import query as run_query
 from petro_pipeline.lake.store import Store
 from petro_pipeline.lake.version import Version, slot
 from petro_pipeline.models.registry import MODELS
@@ -24,8 +25,6 @@ from petro_pipeline.study.study_file import Study
 if TYPE_CHECKING:
     from petro_pipeline.models.contract import Model
     from petro_pipeline.planning.appraisal import Appraiser
-
-RATINGS = {"site_scores", "candidate_scores"}
 
 
 class StudyResults:
@@ -68,9 +67,9 @@ class StudyResults:
             raise PetroError(f"{table} has not been built for {named}. The lake has it for {', '.join(having)}.")
         return having[named]
 
-    def sql(self, sql: str) -> pd.DataFrame:
+    def sql(self, query: str) -> pd.DataFrame:
         """Any DuckDB query on the catalog's views."""
-        with query.query(self._store(), sql) as result:
+        with run_query(self._store(), query) as result:
             return result.df()
 
     def table(self, name: str, quarter: str | None = None) -> pd.DataFrame:
@@ -87,7 +86,7 @@ class StudyResults:
         if (name := name.lower()) not in (known := [*MODELS, "rating_model"]):
             raise PetroError(f"There is no model '{name}'. {suggestion(name, known)}")
         store, table = self._store(), f"model_{name}" if name in MODELS else name
-        query.say_if_stale(store, version := self._current(store, table, quarter), store.stale())
+        say_if_stale(store, version := self._current(store, table, quarter), store.stale())
         if version.lacks:
             raise PetroError(version.lacks)
         version.verify()
@@ -101,13 +100,16 @@ class StudyResults:
         from petro_pipeline.planning.appraisal import Appraiser
 
         store = self._store()
-        ratings = self._current(
-            store, "candidate_scores" if {"candidate_scores"} == {*self.tables} & RATINGS else "site_scores", quarter
+        table = (
+            "candidate_scores"
+            if "candidate_scores" in self.tables and "site_scores" not in self.tables
+            else "site_scores"
         )
+        ratings = self._current(store, table, quarter)
         if slot("demand_model", ratings.quarter) not in ratings.recipe["inputs"]:
             raise PetroError(f"{ratings.quarter} was rated by a release that stored no fit. Use `petro run` once.")
         cases, stale = store.current("business_cases", ratings.quarter), store.stale()
-        query.say_if_stale(store, cases if cases and ratings.slot not in stale else ratings, stale)
+        say_if_stale(store, cases if cases and ratings.slot not in stale else ratings, stale)
         study = Study(**{key: store.manifest["study"][key] for key in ("name", "timezone")})
         # A study file that cannot be read has been spoken of already.
         with suppress(PetroError):
@@ -153,4 +155,4 @@ class StudyResults:
 def open_study(name: str | Path | None = None, lake: str | Path | None = None) -> StudyResults:
     """`name` is a study's name, file or folder; a lake's only one needs none. `lake` is PETRO_LAKE, or data_lake."""
     lake = Path(lake or os.environ.get("PETRO_LAKE") or "data_lake").expanduser()
-    return StudyResults(query.find_store(lake, str(name or "")).folder)
+    return StudyResults(find_store(lake, str(name or "")).folder)

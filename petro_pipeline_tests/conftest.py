@@ -23,7 +23,9 @@ settings.load_profile("seeded")
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     """Tests that share a fixture stay in one process, so that it is made once."""
-    groups = {item.path: name for item in items for name in ("planned", "city") if name in item.fixturenames}
+    groups = {
+        item.path: name for item in items for name in ("planned", "city", "real_run") if name in item.fixturenames
+    }
     for item in items:
         item.add_marker(pytest.mark.xdist_group(groups.get(item.path, item.path.stem)))
 

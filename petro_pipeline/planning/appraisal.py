@@ -16,11 +16,11 @@ from petro_pipeline.models.encoder.used import encoder_used
 from petro_pipeline.planning.actions import costed, with_terms
 from petro_pipeline.planning.assumptions import Assumed
 from petro_pipeline.planning.cases import business_cases
-from petro_pipeline.planning.wanted import Offered, as_wanted
+from petro_pipeline.planning.wanted import as_wanted
 from petro_pipeline.runtime import progress
 from petro_pipeline.runtime.errors import PetroError
 from petro_pipeline.runtime.workers import Workers
-from petro_pipeline.siting.designs import on_offer, word_columns
+from petro_pipeline.siting.designs import Offered, by_name, on_offer, word_columns
 from petro_pipeline.siting.rating import LEARNED, Rater
 from petro_pipeline.siting.surroundings import surroundings
 from petro_pipeline.study.settings import Design
@@ -85,7 +85,7 @@ class Appraiser:
 
     @property
     def offered(self) -> Offered:
-        return {each["design"]: each for each in on_offer(self.designs, self.rater.estimator.sites).to_dict("records")}
+        return by_name(on_offer(self.designs, self.rater.estimator.sites))
 
     def _say_where(self, outside: pd.DataFrame, asked: int) -> None:
         area, first = self.rater.region.area, outside[:1]

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pandas as pd
 
-from petro_pipeline.siting.designs import HARDWARE, TRADE, with_design
+from petro_pipeline.siting.designs import by_name, on_offer, with_design
 from petro_pipeline.siting.rating import Rater
 from petro_pipeline.siting.resemblance import most_similar
 from petro_pipeline.siting.surroundings import surroundings
@@ -16,7 +16,7 @@ def _of_builds(builds: pd.DataFrame, rater: Rater, candidates: pd.DataFrame, des
     places = builds[["cell_id", "lon", "lat"]].join(told.drop(columns=["cell_id", "lon", "lat"]))
     rater = replace(rater, sites=not candidates.empty)
     places = places.join(surroundings(rater.region, places, sites=rater.sites))
-    offered = {each.name: {key: getattr(each, key) for key in (*HARDWARE, *TRADE)} for each in designs}
+    offered = by_name(on_offer(designs, rater.estimator.sites))
     designed = (
         with_design(rows, offered[name]) if name in offered else rows for name, rows in places.groupby(builds["design"])
     )

@@ -11,12 +11,11 @@ from pydantic import ValidationError
 from petro_pipeline.planning.actions import TYPICAL
 from petro_pipeline.runtime import progress
 from petro_pipeline.runtime.errors import PetroError
-from petro_pipeline.siting.designs import HARDWARE, OWN, with_design
+from petro_pipeline.siting.designs import HARDWARE, OWN, Offered, with_design
 from petro_pipeline.study.settings import Design
 from petro_pipeline.study.source_settings import NAMED_DESIGN
 
 AS_LISTED, AS_ASKED = "as listed", "as asked"
-Offered = dict[str, dict[Any, Any]]
 
 
 def _typed(name: Any) -> str:

@@ -12,7 +12,7 @@ from petro_pipeline.planning.actions import TYPICAL
 from petro_pipeline.report.bearings import lines_of, names_of
 from petro_pipeline.report.drawing import shades
 from petro_pipeline.report.packing import pack, to_three_figures
-from petro_pipeline.siting.designs import HARDWARE, OWN, in_words
+from petro_pipeline.siting.designs import HARDWARE, OWN, each_in_words, in_words
 from petro_pipeline.study.study_file import Study
 
 ESTIMATE = ["demand", "demand_low", "demand_high"]
@@ -25,18 +25,12 @@ def _estimates(scores: pd.DataFrame, design: int) -> pd.DataFrame:
     return scores[ESTIMATE].apply(to_three_figures).join(scores["evidence"]).add_suffix(f":{design}")
 
 
-def _hardware(places: pd.DataFrame) -> pd.Series:
-    kinds = places.groupby(HARDWARE, dropna=False)
-    return kinds.ngroup().map(dict(enumerate(in_words(rows.iloc[0]) for _, rows in kinds)))
-
-
 def _with_designs(rated: pd.DataFrame, key: str, scores: pd.DataFrame, designs: list[str]) -> pd.DataFrame:
     """Design 0 is the place as `rated`. A candidate that gives its own ports is that under every design."""
     columns = [rated[GROUNDS], _estimates(rated, 0)]
-    if scores["site"].isin(rated[key][:1]).any():
-        for number, name in enumerate(designs, 1):
-            own = scores[scores["design"].isin([name, OWN])].set_index("site").reindex(rated[key])
-            columns.append(_estimates(own.set_axis(rated.index), number))
+    for number, name in enumerate(designs, 1):
+        own = scores[scores["design"].isin([name, OWN])].set_index("site").reindex(rated[key])
+        columns.append(_estimates(own.set_axis(rated.index), number))
     return pd.concat(columns, axis=1)
 
 
@@ -52,24 +46,25 @@ def map_data(study: Study, tables: dict[str, pd.DataFrame], plan: pd.DataFrame, 
     sites = tables["site_scores"].merge(tables["cells"][["cell_id", "grid_row", "grid_col"]])
     sites, listed = sites.sort_values(["grid_row", "grid_col"]), tables["candidate_scores"]
     offered = scores[~scores["design"].isin([OWN, TYPICAL])].groupby("design")[HARDWARE].first()
-    cells = sites[["grid_row", "grid_col"]].join(_with_designs(sites, "cell_id", scores, list(offered.index)))
+    of_cells, of_candidates = ([], [*offered.index]) if len(listed) else ([*offered.index], [])
+    cells = sites[["grid_row", "grid_col"]].join(_with_designs(sites, "cell_id", scores, of_cells))
     stations, position = tables["network"].query("publish"), ["lon", "lat"]
     if study.coverage:
         cells["people"] = sites["cell_id"].map(
             _out_of_reach(tables["residents"], stations, study.coverage.within_m, grid)
         )
-    candidates = listed[["candidate_id", "name", *position]].round(6).assign(hardware=_hardware(listed))
+    candidates = listed[["candidate_id", "name", *position]].round(6).assign(hardware=each_in_words(listed))
     candidates["own"] = listed["candidate_id"].isin(scores.loc[scores["design"] == OWN, "site"])
-    figures = stations[["actual", *ESTIMATE]].apply(to_three_figures).join(stations["uptime"].round(2))
+    figures = stations[["actual", *ESTIMATE]].apply(to_three_figures)
     rows, classes = np.unique(sites["grid_row"]), tables["station_clusters"]["description"]
     designs: list[dict[str, Any]] = [{"name": "typical station", "hardware": in_words(sites[HARDWARE].median())}]
     return pack(
         {
             "cells": cells,
-            "candidates": candidates.join(_with_designs(listed, "candidate_id", scores, list(offered.index))),
+            "candidates": candidates.join(_with_designs(listed, "candidate_id", scores, of_candidates)),
             "stations": stations[["station_id", "name", "operator", "advice", "why", *position]]
             .round(6)
-            .assign(hardware=_hardware(stations), **figures),
+            .assign(hardware=each_in_words(stations), **figures),
             "plan": plan[["order", "where", "site", "action", "design", "district", *position]].round(6),
             "names": names_of(tables),
         },

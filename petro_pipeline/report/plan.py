@@ -5,70 +5,14 @@ from typing import Any
 
 import pandas as pd
 
-from petro_pipeline.geo.distance import nearest
-from petro_pipeline.planning.actions import TYPICAL
 from petro_pipeline.planning.assumptions import Assumed
 from petro_pipeline.report import plan_figures, plan_sentences, summary
 from petro_pipeline.report.drawing import Gallery
+from petro_pipeline.report.listings import actions_named
 from petro_pipeline.report.plan_caveats import caveats
-from petro_pipeline.report.plan_sentences import counted
 from petro_pipeline.report.workbook import write_workbook
-from petro_pipeline.siting.designs import OWN, in_words
 from petro_pipeline.study.quarters import Quarter
 from petro_pipeline.study.study_file import Study
-
-
-def _what(row: pd.Series) -> tuple[str, str]:
-    """A design's name and its hardware; or the hardware alone, where it has no name."""
-    hardware = in_words(row)
-    if row["design"] in (OWN, TYPICAL, hardware):
-        return "the typical station" if hardware == TYPICAL else hardware, ""
-    return row["design"], hardware
-
-
-def _neighbours(plan: pd.DataFrame, network: pd.DataFrame) -> list[str]:
-    """Whether a new station's cell already holds a public one, and how far the nearest is."""
-    held, metres = plan["cell_id"].map(network["cell_id"].value_counts()).fillna(0), nearest(plan, network)[0]
-    said = []
-    for action, count, away in zip(plan["action"], held.astype(int), metres, strict=True):
-        far = f"{away / 1000:.1f} km" if away >= 995 else f"{round(away, -1):.0f} m"
-        holds = f"its cell already holds {counted(count, 'station')}; " * bool(count)
-        said.append(
-            f"{holds}the nearest {'is' if count else 'station is'} {far} away"
-            * bool(action == "build" and len(network))
-        )
-    return said
-
-
-def _named(tables: dict[str, pd.DataFrame], network: pd.DataFrame) -> pd.DataFrame:
-    plan, stations = tables["portfolio"].merge(tables["portfolio_reasons"]), network.set_index("station_id")["name"]
-    of_candidate = plan["candidate_id"].map(tables["candidates"].set_index("candidate_id")["name"].to_dict())
-    plan["name"] = of_candidate.astype("str").fillna(plan["station_id"].map(stations.to_dict()).astype("str"))
-    own = plan["name"]
-    listed = plan["candidate_id"].astype("str").fillna("Station " + plan["station_id"].astype("str"))
-    what = pd.DataFrame([_what(row) for _, row in plan.iterrows()], plan.index, ["what", "hardware"], dtype="str")
-    doubt = pd.Series("unlike any station's place", plan.index).where(
-        plan["evidence"].eq("unlike") & plan["demand"].notna()
-    )
-    # A station would otherwise be said to be near itself.
-    around = [
-        where.removeprefix(f"Near {name}").lstrip(", ")
-        for where, name in zip(plan["place_name"], own.str.strip(" .,"), strict=True)
-    ]
-    bearings = (
-        pd.Series(around, plan.index).where(own.notna()),
-        "in " + plan["district"].astype("str"),
-        _neighbours(plan, network),
-        doubt,
-    )
-    return plan.assign(
-        where=own.fillna(listed + ": " + plan["place_name"]).fillna(plan["place_name"]),
-        **what,
-        doing=plan["action"].map({"build": "Build: ", "expand": "Add ports: "}).astype("str") + what["what"],
-        people_reached=plan["people_reached"].round(),
-        bearings=["; ".join(each for each in own if pd.notna(each) and each) for own in zip(*bearings, strict=True)],
-        opens="plan:" + plan["order"].astype("str"),
-    )
 
 
 def present_plan(
@@ -76,7 +20,7 @@ def present_plan(
 ) -> dict[str, Any]:
     """Writes plan.xlsx and the figures, and returns what the page needs."""
     network, verdict = tables["network"].query("publish"), tables["verdict"].iloc[0]
-    plan, unit = _named(tables, network), verdict["unit"]
+    plan, unit = actions_named(tables, network), verdict["unit"]
     shown: dict[str, Any] = {"network": network, "portfolio": plan, "no_plan": no_plan}
     said = [no_plan or ""]
     if len(plan):

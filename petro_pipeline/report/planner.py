@@ -15,11 +15,12 @@ from petro_pipeline.lake.version import Version
 from petro_pipeline.report import figures, sentences, summary
 from petro_pipeline.report.drawing import Gallery
 from petro_pipeline.report.exports import with_types, write_csv, write_geojson
+from petro_pipeline.report.listings import candidates_in_order, designs_compared
 from petro_pipeline.report.map_data import map_data
 from petro_pipeline.report.pages import files_in, leaflet, render, settings_used
 from petro_pipeline.report.plan import present_plan
 from petro_pipeline.siting.backtest import summarize
-from petro_pipeline.siting.designs import HARDWARE, OWN, in_words
+from petro_pipeline.siting.designs import HARDWARE
 from petro_pipeline.study.quarters import Quarter
 from petro_pipeline.study.study_file import Study
 
@@ -40,37 +41,6 @@ def _export(tables: dict[str, pd.DataFrame], grid: Grid, simulated: bool, folder
         shapes = grid.squares(*grid.locate(table["lon"], table["lat"])) if name == "site_scores" else points
         write_csv(table, folder / f"{name}.csv")
         write_geojson(table, shapes, folder / f"{name}.geojson")
-
-
-def _by_design(scores: pd.DataFrame, plan: pd.DataFrame) -> pd.DataFrame:
-    """What each would sell at a middling site and at a good one. One that is `unlike` everywhere has neither."""
-    offered = scores[scores["design"] != OWN]
-    sound = offered[(offered["evidence"] == "ok") & ~offered["excluded"]].groupby("design")["demand"]
-    designs = offered.groupby("design").agg({**dict.fromkeys(HARDWARE, "first"), "new_operator": "any"})
-    designs = designs.assign(
-        middling=sound.median(), top_tenth=sound.quantile(0.9), planned=plan["design"].value_counts()
-    )
-    notes = [
-        [in_words(row)] * (in_words(row) not in (name, "typical"))
-        + ["its operator is new to the network"] * row["new_operator"]
-        + ["the network has built nothing like it at these places, so it is not recommended"] * pd.isna(row["middling"])
-        for name, row in designs.iterrows()
-    ]
-    return designs.fillna({"planned": 0}).assign(note=["; ".join(each) for each in notes]).reset_index()
-
-
-def _candidates(scores: pd.DataFrame, plan: pd.DataFrame, recommends: bool) -> pd.DataFrame:
-    """In the plan's order, so that the page has one."""
-    order = scores["candidate_id"].map(plan.dropna(subset="candidate_id").set_index("candidate_id")["order"].to_dict())
-    doubts = scores["evidence"].map(
-        {"unlike": "unlike any station's place or design", "no_data": "no data, so not rated"}
-    )
-    return scores.assign(
-        order=order.astype(float),
-        where=scores["name"].fillna(scores["candidate_id"]),
-        note=doubts.astype("str").mask(scores["excluded"], "in an exclusion zone"),
-        opens="candidate:" + scores["candidate_id"].astype("str"),
-    ).sort_values(["order", "rank" if recommends else "candidate_id"])
 
 
 def _public_openings(earlier: list[Version], backtest: Version, stations: pd.DataFrame) -> pd.DataFrame:
@@ -104,7 +74,7 @@ def write_report(
     shown = {
         "verdict": verdict,
         "backtest": tested,
-        "candidates": _candidates(tables["candidate_scores"], plan["portfolio"], recommends),
+        "candidates": candidates_in_order(tables["candidate_scores"], plan["portfolio"], recommends),
         "coverage_gaps": gaps.assign(place_name=place_names(gaps, tables["named_places"])),
     }
     render(
@@ -121,7 +91,7 @@ def write_report(
         openings=openings,
         untested=inputs["backtest"].lacks,
         has_hardware=sites[HARDWARE].notna().any(axis=None),
-        designs=_by_design(tables["design_scores"], plan["portfolio"]),
+        designs=designs_compared(tables["design_scores"], plan["portfolio"]),
         class_names=class_names(len(tables["station_clusters"])),
         station_names=tables["stations"].query("publish").set_index("station_id")["name"].dropna().to_dict(),
         left_out=left_out(records_of(tables["station_days"]), study.labels),

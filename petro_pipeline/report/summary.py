@@ -10,7 +10,7 @@ TRUST = {
     "weak": "The estimates beat chance, but only a little. Use them to shorten a list, and then visit the sites.",
     "none": "On this data the estimates did no better than chance, so they recommend nothing.",
 }
-AS_A_PLACE = {"hours a day": "hours of charging a day"}
+SPELT_OUT = {"hours a day": "hours of charging a day"}
 
 
 def in_round_figures(value: float) -> str:
@@ -64,7 +64,7 @@ def what_it_earns(total: pd.Series, plan: pd.DataFrame, unit: str, years: float)
         )
     elif pd.notna(total["demand_added"]):
         said.append(
-            f"About {in_round_figures(total['demand_sold'])} {AS_A_PLACE.get(unit, unit)}, of which "
+            f"About {in_round_figures(total['demand_sold'])} {SPELT_OUT.get(unit, unit)}, of which "
             f"{in_round_figures(total['demand_added'])} would be new to the network ({_likely(total, 'demand_added')})."
         )
         said += ["The rest moves from stations nearby."] * bool(total["demand_added"] < 0.95 * total["demand_sold"])
@@ -87,7 +87,8 @@ def how_far_to_trust(verdict: pd.Series, holdout: pd.DataFrame, openings: dict[s
     (low, high), lift = (hidden["actual"] / hidden["demand"]).quantile([0.1, 0.9]), verdict["top_tenth_lift"] - 1
     said = (
         f"Tested on {verdict['stations']:,} stations, the places rated best did {abs(lift):.0%} "
-        f"{'better' if lift >= 0 else 'worse'} than average. One site can be far out: 8 in 10 saw {low:.1g} to "
+        f"{'better' if lift >= 0 else 'worse'} than others of their kind. One site can be far out: 8 in 10 saw "
+        f"{round(low, 1 if low >= 0.1 else 2):g} to "
         f"{high:.1f} times their estimate."
     )
     if not openings["stations"]:

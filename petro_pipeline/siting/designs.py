@@ -22,6 +22,7 @@ FEWEST_ALIKE = 3
 OTHER_SPEED = 100
 """Further than any two stations of one speed are apart."""
 OWN = "its own"
+Offered = dict[str, dict[Any, Any]]
 
 
 def word_columns(places: pd.DataFrame) -> list[str]:
@@ -118,6 +119,11 @@ def in_words(hardware: pd.Series) -> str:
     return ", ".join(said + ([f"{power:g} kW"] if power > 0 else [])) or "typical"
 
 
+def each_in_words(hardware: pd.DataFrame) -> pd.Series:
+    kinds = hardware.groupby(HARDWARE, dropna=False)
+    return kinds.ngroup().map(dict(enumerate(in_words(rows.iloc[0]) for _, rows in kinds))).astype("str")
+
+
 def with_design(places: pd.DataFrame, design: Mapping[Any, Any]) -> pd.DataFrame:
     """A place's own operator or price holds where the design names none."""
     hardware = {name: np.nan if design[name] is None else design[name] for name in HARDWARE if name in design}
@@ -134,3 +140,7 @@ def on_offer(designs: list[Design], stations: pd.DataFrame) -> pd.DataFrame:
     built = built.assign(like=like_groups(built)).value_counts(dropna=False).sort_index()
     common = built.sort_values(ascending=False, kind="stable").reset_index().drop_duplicates("like")[:MOST_OFFERED]
     return common[HARDWARE].assign(design=common.apply(in_words, axis=1))
+
+
+def by_name(offered: pd.DataFrame) -> Offered:
+    return {each["design"]: each for each in offered.to_dict("records")}

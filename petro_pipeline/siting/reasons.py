@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from petro_pipeline.siting.designs import HARDWARE, completed, in_words
+from petro_pipeline.siting.designs import HARDWARE, completed, each_in_words, in_words
 from petro_pipeline.siting.map_models import MapParts
 from petro_pipeline.siting.region import TRAFFIC
 from petro_pipeline.siting.surroundings import KINDS
@@ -89,9 +89,9 @@ class Facts:
     def _hardware(self) -> np.ndarray:
         stations = self.parts.stations
         typical = in_words(completed(pd.DataFrame(index=[0]), stations).iloc[0])
-        kinds = completed(self.places, stations).groupby(HARDWARE, dropna=False)
-        words = [f"{in_words(rows.iloc[0])} in place of the typical {typical}" for _, rows in kinds]
-        return np.array(words, object)[kinds.ngroup()]
+        return (each_in_words(completed(self.places, stations)) + f" in place of the typical {typical}").to_numpy(
+            object
+        )
 
     def of_the_station(self) -> Iterator[Fact]:
         facts = [HARDWARE, ["price"], *([name] for name in self.parts.texts)]

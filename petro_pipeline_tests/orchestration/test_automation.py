@@ -123,7 +123,7 @@ def test_the_sensor_mends_a_quarter_that_ran_before_the_one_that_it_follows(proj
         "effects assumptions business_cases portfolio cash_flows plan_totals sensitivity alternatives coverage "
         "coverage_gaps report"
     )
-    assert set(project.stale()) == {f"{name}/2023-Q4" for name in following.split()}
+    assert set(project.stale()) == {f"{name}/2023-Q4" for name in (*following.split(), "portfolio_reasons")}
     assert daemon.settle() == [("2023-Q4", "planning", True)] and project.stale() == {}
     assert len(project.table("station_moves", "2023-Q4")) == 6
 
@@ -165,7 +165,7 @@ def test_four_simulated_quarters_on_the_schedule(project, daemon, tiny_encoder):
     assert project.sql("SELECT arg_max(class, energy_kwh) FROM station_clusters GROUP BY quarter") == [(1,)] * 4
     assert project.sql("FROM versions WHERE stale") == []
     page = (project.store.folder / "report.html").read_text()
-    assert "Since 2024-Q1" in page and "At 9 stations that really opened" in page
+    assert "Since 2024-Q1" in page and "At 9 new stations, the estimate made beforehand" in page
     assert project.sql("SELECT quarter FROM ramp WHERE months_open = 0 AND measured AND share < 0.7 ORDER BY 1") == [
         (quarter,) for quarter in later[1:]
     ]

@@ -85,7 +85,7 @@ def test_candidates_and_stations_open_as_themselves_and_follow_the_design(planne
     assert "Candidate C13" in find(page, "c13")
     page.locator("[name=design]").select_option(label="large: 3 ports, 22 kW")
     assert f"{scores['C13', 'large']:.3g} kWh a day once established (large)" in page.locator("#details").inner_text()
-    assert re.search(r"South\s+Of its 24,000 people, 50.0% are within reach", find(page, "south"))
+    assert re.search(r"South\s+Of its 23,000 people, 50.0% are within reach", find(page, "south"))
     find(page, "Station S7")
     page.keyboard.press("Escape")
     page.locator("#map").click()

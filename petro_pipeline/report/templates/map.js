@@ -82,7 +82,7 @@ function open(opens, { zoom } = {}) {
 
 function closeDetails() {
   open(null);
-  (openedFrom?.checkVisibility() ? openedFrom : map.getContainer()).focus();
+  (openedFrom?.offsetParent ? openedFrom : map.getContainer()).focus();
 }
 
 // From a table, the summary or the search. On a phone the panel covers the lower half, so the map goes to the top.
@@ -164,11 +164,11 @@ const kept = history.state;
 showWhole();
 restore(kept);
 map.on("moveend resize", () => {
-  remember();
   draw();
+  remember();
 });
 // While two fingers zoom, the picture follows them.
-map.on("zoom", draw);
+map.on("zoom", ({ pinch }) => pinch && draw());
 addEventListener("popstate", (event) => restore(event.state));
 addEventListener("pageshow", () => {
   streets.checked = map.hasLayer(background);
