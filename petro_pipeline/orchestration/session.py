@@ -18,6 +18,7 @@ from petro_pipeline.orchestration.preflight import preflight, say_how_long
 from petro_pipeline.orchestration.pseudonym_key import confirm_key, settle_key
 from petro_pipeline.orchestration.recipes import RECIPES
 from petro_pipeline.orchestration.staleness import mark_stale, save_marks
+from petro_pipeline.runtime.errors import PetroError
 from petro_pipeline.runtime.workers import Cluster, Workers
 from petro_pipeline.sources.quality.coverage import first_days
 from petro_pipeline.sources.values.pseudonyms import PSEUDONYMIZED
@@ -54,6 +55,7 @@ class Session:
     promoted: set[str] = field(default_factory=set)
     rebuilt: dict[str, dict[str, str]] = field(default_factory=dict)
     _key_is_settled: bool = False
+    _no_cluster: PetroError | None = None
     _held: ExitStack = field(default_factory=ExitStack)
 
     @cached_property
@@ -72,7 +74,14 @@ class Session:
     @cached_property
     def workers(self) -> Workers:
         address = self.scheduler or self.inputs.ingredients.study.compute.scheduler
-        return Cluster(address, self.inputs.store.folder) if address and not self.trial else Workers()
+        # Each of the run's first steps would otherwise wait out the same silence.
+        if self._no_cluster:
+            raise self._no_cluster
+        try:
+            return Cluster(address, self.inputs.store.folder) if address and not self.trial else Workers()
+        except PetroError as error:
+            self._no_cluster = error
+            raise
 
     def settle_key(self) -> None:
         if not (self.trial or self._key_is_settled):

@@ -9,10 +9,11 @@ import pandas as pd
 from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 
-from petro_pipeline.geo.distance import in_space, pairs_within
+from petro_pipeline.geo.distance import in_space
 
 REACHES = 6
 """Beyond so many, an existing station's overlap is left out."""
+PLACES_AT_ONCE = 64
 SLIGHT = 0.05
 """Two sites of a plan that overlap by less do not affect each other."""
 
@@ -24,10 +25,15 @@ def overlap(metres: np.ndarray, reach_m: float) -> np.ndarray:
 def around(places: pd.DataFrame, stations: pd.DataFrame, reach_m: float) -> tuple[np.ndarray, np.ndarray]:
     """For each place, its overlaps with these stations, and their `demand` weighted by its overlap."""
     crowding, custom = np.zeros((2, len(places)))
-    for pairs in pairs_within(in_space(places), KDTree(in_space(stations)), REACHES * reach_m):
-        near = overlap(pairs["v"], reach_m)
-        crowding += np.bincount(pairs["i"], near, len(places))
-        custom += np.bincount(pairs["i"], near * stations["demand"].to_numpy()[pairs["j"]], len(places))
+    at, theirs, furthest = in_space(places), KDTree(in_space(stations)), REACHES * reach_m
+    # In a city every place is within reach of most stations, so neighbouring places are measured against them at once.
+    in_order, demand = KDTree(at, balanced_tree=False).indices, stations["demand"].to_numpy(float)
+    for rows in (in_order[n : n + PLACES_AT_ONCE] for n in range(0, len(at), PLACES_AT_ONCE)):
+        middle = at[rows].mean(axis=0)
+        near = theirs.query_ball_point(middle, furthest + np.linalg.norm(at[rows] - middle, axis=1).max())
+        metres = cdist(at[rows], theirs.data[near])
+        overlaps = overlap(metres, reach_m) * (metres <= furthest)
+        crowding[rows], custom[rows] = overlaps.sum(axis=1), overlaps @ demand[near]
     return crowding, custom
 
 

@@ -4,12 +4,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from petro_pipeline.geo.distance import in_space
 from petro_pipeline.planning import money
 from petro_pipeline.planning.actions import builds, expansions, with_terms
 from petro_pipeline.planning.cases import business_cases, expected
+from petro_pipeline.planning.overlap import around
 from petro_pipeline.runtime.workers import Workers
 from petro_pipeline.study.settings import Design
 from petro_pipeline_tests.planning.made_up import NO_POLYGONS, actions, assumed, places
+from petro_pipeline_tests.support import at
 
 NO_CANDIDATES = pd.DataFrame(columns=["candidate_id", "ports", "price", "cost", "extra_cost", "running_cost", "rent"])
 
@@ -121,3 +124,16 @@ def test_an_expansion_adds_like_ports_at_a_busy_public_station():
     assert offered[["site", "design", "cost", "demand_mean"]].values.tolist() == [
         ["busy", "pair", 70, pytest.approx(40)]
     ]
+
+
+def test_overlaps_found_a_block_at_a_time_are_those_of_every_pair():
+    random = np.random.default_rng(0)
+    places, stations = (
+        pd.DataFrame([at(*each) for each in random.uniform(0, 40_000, (count, 2))], columns=["lon", "lat"])
+        for count in (300, 50)
+    )
+    metres = np.linalg.norm(in_space(places)[:, None] - in_space(stations), axis=2)
+    plain = np.where(metres <= 6000, np.exp(-metres / 1000), 0)
+    crowding, custom = around(places, stations.assign(demand=range(50)), 1000)
+    assert crowding == pytest.approx(plain.sum(axis=1)) and custom == pytest.approx(plain @ range(50))
+    assert not np.any(around(places, stations[:0].assign(demand=0), 1000))
