@@ -32,7 +32,7 @@ function wholeArea() {
 // The canvas is larger than the map and moves with it, so dragging draws nothing until it ends.
 function draw() {
   if (!map.getSize().x) return;
-  const size = map.getSize().multiplyBy(1 + 2 * MARGIN).round();
+  const size = map.getSize().add(map.getSize().multiplyBy(MARGIN).round().multiplyBy(2));
   const view = viewOf(seen().centre, map.getZoom(), size.x, size.y);
   L.DomUtil.setPosition(canvas, map.containerPointToLayerPoint(map.getSize().subtract(size).divideBy(2)));
   Object.assign(canvas.style, { width: `${size.x}px`, height: `${size.y}px` });

@@ -102,7 +102,7 @@ function paintLabels(pen, view, actions, withStations, marked) {
   const places = [...names.filter((each) => view.holds(each, 0) && (each.kind === "town" || isWide(each))), ...named];
   const boxes = [];
   for (const each of [...actions.slice(0, 3), ...places.slice(0, 5).map((place) => ({ ...place, isChief: true })), ...actions.slice(3), ...places.slice(5)]) {
-    const own = each.order && { x: view.x(each.x), y: view.y(each.y), half: PLAN_RADIUS - 1, tall: PLAN_RADIUS - 1, action: each };
+    const own = each.order && { x: view.x(each.x), y: view.y(each.y), half: each === marked ? 17 : PLAN_RADIUS - 1, tall: each === marked ? 15 : PLAN_RADIUS - 1, action: each };
     const box = own ? isFree(own, boxes) && own : labelFor(pen, view, each, boxes);
     if (box) boxes.push(box);
   }
