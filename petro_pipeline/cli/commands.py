@@ -4,14 +4,11 @@ import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from petro_pipeline.runtime.errors import PetroError, explaining_a_full_disk
-
-if TYPE_CHECKING:
-    from petro_pipeline.lake.store import Store
 
 app = typer.Typer(
     help="Where an EV charging station will do well, and how far to trust that.",
@@ -48,12 +45,6 @@ def _plain_errors() -> Iterator[None]:
     except (PetroError, OSError) as error:
         _complain(error)
         raise typer.Exit(1) from None
-
-
-def _store(lake: Path, study: str | None) -> "Store":
-    from petro_pipeline.lake.query import find_store
-
-    return find_store(lake, study)
 
 
 @app.command()
@@ -107,11 +98,12 @@ def status(lake: Lake = DEFAULT_LAKE, study: Which = None) -> None:
     from petro_pipeline.assets import ASSETS
     from petro_pipeline.cli.summaries import summarize_status
     from petro_pipeline.lake.origin import study_of
+    from petro_pipeline.lake.query import find_store
     from petro_pipeline.orchestration.staleness import survey
     from petro_pipeline.runtime import progress
 
     with _plain_errors():
-        settings, covered = study_of(store := _store(lake, study)), list[str]()
+        settings, covered = study_of(store := find_store(lake, study)), list[str]()
         if settings:
             covered, unreadable = survey(settings, store)
         if not settings or unreadable:
@@ -179,11 +171,12 @@ def sql(
 ) -> None:
     """Query the catalog."""
     from petro_pipeline.cli.results import print_csv, print_rows
+    from petro_pipeline.lake.query import find_store
     from petro_pipeline.lake.query import query as run_query
     from petro_pipeline.orchestration.staleness import notice_changes
 
     with _plain_errors():
-        notice_changes(store := _store(lake, study))
+        notice_changes(store := find_store(lake, study))
         with run_query(store, query) as result:
             (print_csv if csv else print_rows)(result)
 
@@ -213,12 +206,13 @@ def rate(
 
         from petro_pipeline.api import open_study
         from petro_pipeline.cli.ratings import print_ratings
+        from petro_pipeline.planning.actions import TYPICAL
         from petro_pipeline.report.exports import send_csv
 
         results = open_study(study, lake)
         places = file or pd.DataFrame({"lon": [lon], "lat": [lat]}, ["--lon, --lat"])
         bare = not (file or csv or design) and (ports, dc_ports, power_kw) == (None, None, None)
-        asked = [*dict.fromkeys(["typical", *results.designs(quarter)])] if bare else design
+        asked = [*dict.fromkeys([TYPICAL, *results.designs(quarter)])] if bare else design
         rated = results.rate(places, asked, ports=ports, dc_ports=dc_ports, power_kw=power_kw, quarter=quarter)
         if csv:
             send_csv(rated, sys.stdout.buffer)
@@ -255,9 +249,10 @@ def prune(
     from petro_pipeline.cli.output import show
     from petro_pipeline.lake.prune import alone, prunable
     from petro_pipeline.lake.prune import prune as delete
+    from petro_pipeline.lake.query import find_store
 
     with _plain_errors(), ExitStack() as locks:
-        store = _store(lake, study)
+        store = find_store(lake, study)
         if yes:
             locks.enter_context(alone(store))
         for version in (versions := prunable(store, keep, quarter)):

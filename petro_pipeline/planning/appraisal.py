@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -83,7 +84,7 @@ class Appraiser:
     def attributes(self) -> list[str]:
         return word_columns(self.rater.estimator.sites)[1:]
 
-    @property
+    @cached_property
     def offered(self) -> Offered:
         return by_name(on_offer(self.designs, self.rater.estimator.sites))
 

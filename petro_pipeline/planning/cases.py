@@ -2,7 +2,6 @@
 
 from functools import partial
 
-import numpy as np
 import pandas as pd
 
 from petro_pipeline.planning import money
@@ -16,10 +15,6 @@ MOST_DETAILED = 2000
 SCENARIOS_ALONE, ACTIONS_AT_ONCE = 1000, 500
 
 
-def _finite(values: np.ndarray) -> np.ndarray:
-    return np.where(np.isinf(values), np.nan, values)
-
-
 def expected(actions: pd.DataFrame, assumed: Assumed) -> pd.DataFrame:
     all_new, discounts = money.expected_demand(actions.assign(shared=0.0), assumed), money.discounts(assumed)
     cash = money.cash_of(actions, all_new * money.new_share(actions, assumed.diversion)[:, None])
@@ -27,7 +22,7 @@ def expected(actions: pd.DataFrame, assumed: Assumed) -> pd.DataFrame:
         demand_added=money.added_daily(actions, assumed),
         npv=cash @ discounts,
         npv_if_all_new=money.cash_of(actions, all_new) @ discounts,
-        payback_years=_finite(money.payback(cash)),
+        payback_years=money.finite(money.payback(cash)),
         break_even=money.break_even(actions, assumed),
     )
 
@@ -68,6 +63,6 @@ def totals(plan: pd.DataFrame, assumed: Assumed, seed: int) -> dict[str, float]:
             "builds": int((plan["action"] == "build").sum()),
             "expansions": int((plan["action"] == "expand").sum()),
             "irr": money.irr(cash).item(),
-            "payback_years": _finite(money.payback(cash)).item(),
+            "payback_years": money.finite(money.payback(cash)).item(),
         }
     )

@@ -90,6 +90,11 @@ def payback(cash: np.ndarray) -> np.ndarray:
     return np.where(np.isnan(total[..., -1]), np.nan, years[..., 0])
 
 
+def finite(values: np.ndarray) -> np.ndarray:
+    """As tables hold them: a payback that never comes is unknown."""
+    return np.where(np.isinf(values), np.nan, values)
+
+
 def break_even(actions: pd.DataFrame, assumed: Assumed) -> np.ndarray:
     """The established station's own daily demand at which the NPV is 0. NaN where its ports could not sell enough."""
     earned = DAYS * (actions["unit_price"] - actions["unit_cost"]) * new_share(actions, assumed.diversion)

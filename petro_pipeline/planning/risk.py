@@ -74,7 +74,7 @@ class Scenarios:
         found = {"chance_of_loss": np.where(np.isnan(npv[0]), np.nan, np.mean(npv < 0, axis=0))}
         for name, values in {"npv": npv, "payback": money.payback(cash), "demand_added": added}.items():
             found[f"{name}_low"], found[f"{name}_high"] = np.quantile(values, ENDS, axis=0, method="nearest")
-        return {name: np.where(np.isinf(values), np.nan, values) for name, values in found.items()}
+        return {name: money.finite(values) for name, values in found.items()}
 
     def each(self, actions: pd.DataFrame) -> pd.DataFrame:
         """Each action's ranges. All meet the same luck, so that two differ only as their figures do."""

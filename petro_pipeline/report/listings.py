@@ -71,7 +71,7 @@ def designs_compared(scores: pd.DataFrame, plan: pd.DataFrame) -> pd.DataFrame:
         middling=sound.median(), top_tenth=sound.quantile(0.9), planned=plan["design"].value_counts()
     )
     notes = [
-        [in_words(row)] * (in_words(row) not in (name, "typical"))
+        [in_words(row)] * (in_words(row) not in (name, TYPICAL))
         + ["its operator is new to the network"] * row["new_operator"]
         + ["the network has built nothing like it at these places, so it is not recommended"] * pd.isna(row["middling"])
         for name, row in designs.iterrows()

@@ -19,7 +19,6 @@ FORMATS: dict[str, Callable[[Any], str]] = {
     "correlation": "{:z.2f}".format,
     "gain": "{:+z.3f}".format,
     "years": "{:.1f}".format,
-    "position": "{:.4f}".format,
 }
 
 

@@ -13,7 +13,7 @@ from petro_pipeline.runtime.errors import PetroError
 from petro_pipeline.runtime.workers import Workers
 from petro_pipeline.sources.candidates import read_candidates
 from petro_pipeline.sources.formats.names import plain, synonyms
-from petro_pipeline.sources.reading.intake import Intake
+from petro_pipeline.sources.reading.intake import LEDGER, Intake
 from petro_pipeline.sources.reading.sheets import sheets_of
 from petro_pipeline.study.source_settings import ATTRIBUTE, NAMED_DESIGN, POSITION, Candidates, File, listed
 from petro_pipeline.study.study_file import Study
@@ -72,7 +72,7 @@ def _read(study: Study, source: Asked, attributes: Iterable[str]) -> tuple[pd.Da
         asking = study.model_copy(update={"candidates": source})
         intake = Intake(asking, None, Path(folder), Path(folder), Workers(), problems=[])
         places = read_candidates(intake, attributes)
-        others = pd.read_parquet(Path(folder, "ledger.parquet")).query("outcome in ('duplicate', 'filtered')")
+        others = pd.read_parquet(Path(folder, LEDGER)).query("outcome in ('duplicate', 'filtered')")
     if intake.problems:
         raise PetroError(intake.problems[0])
     said = [
