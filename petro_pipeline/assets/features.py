@@ -4,7 +4,7 @@ import dagster as dg
 
 from petro_pipeline.features.cell_days import cell_features
 from petro_pipeline.features.open_stations import find_open_stations
-from petro_pipeline.features.station_days import station_features
+from petro_pipeline.features.station_days import DAILY, find_working_days, station_features
 from petro_pipeline.features.visits import find_visits
 from petro_pipeline.geo.area import cells_of
 from petro_pipeline.geo.grid import Grid
@@ -16,17 +16,24 @@ from petro_pipeline.orchestration.session import EARLY
 from petro_pipeline.study.study_file import DEMAND_SOURCES
 
 # Nothing is made of sources that do not add up, or that lie apart.
-ACCOUNTS = ["ledger", "set_aside"]
+AFTER_THE_LEDGER = ["ledger", "set_aside"]
 
 
-@dg.asset(**declared("open_stations", EARLY), deps=ACCOUNTS)
-@unless_stored(inputs=DEMAND_SOURCES)
+@dg.asset(**declared("open_stations", EARLY), deps=AFTER_THE_LEDGER)
+@unless_stored(inputs=DEMAND_SOURCES, accounts=True)
 def open_stations(work: Work, stations: Version, **use: Version) -> Rows:
     """The stations that stand in this quarter. No other counts as a competitor."""
     return find_open_stations(work.quarter, stations.frame(), [version.path for version in use.values()])
 
 
-@dg.asset(**declared("cells", EARLY), deps=ACCOUNTS)
+@dg.asset(**declared("working_days", EARLY), deps=AFTER_THE_LEDGER)
+@unless_stored(inputs=("stations", *DAILY), accounts=True)
+def working_days(work: Work, **inputs: Version) -> Rows:
+    """The days on which silence at a station means no demand, as its use before and after shows."""
+    return find_working_days(work.quarter, {name: version.path for name, version in inputs.items()}, work.scratch)
+
+
+@dg.asset(**declared("cells", EARLY), deps=AFTER_THE_LEDGER)
 @unless_stored("grid")
 def cells(work: Work, boundary: Version, stations: Version, candidates: Version, open_stations: Version) -> Rows:
     """The grid of squares that are rated."""
@@ -35,22 +42,22 @@ def cells(work: Work, boundary: Version, stations: Version, candidates: Version,
     return cells.assign(stations=cells["cell_id"].map(open_stations.frame()["cell_id"].value_counts()).fillna(0))
 
 
-@dg.asset(**declared("visits", EARLY), deps=ACCOUNTS)
+@dg.asset(**declared("visits", EARLY), deps=AFTER_THE_LEDGER)
 @unless_stored()
 def visits(work: Work, traces: Version, sessions: Version, open_stations: Version) -> Rows:
     """Vehicles' visits to chargers, which give waits and trip lengths, and are kept out of the traffic."""
     return find_visits(traces.path, sessions.path, open_stations.frame(), work.scratch, work.workers)
 
 
-@dg.asset(**declared("station_days", EARLY), deps=ACCOUNTS)
-@unless_stored("timezone", inputs=("stations", *DEMAND_SOURCES, "visits"))
+@dg.asset(**declared("station_days", EARLY), deps=AFTER_THE_LEDGER)
+@unless_stored("timezone", inputs=("stations", *DEMAND_SOURCES, "visits", "working_days"))
 def station_days(work: Work, **inputs: Version) -> Rows:
     """How each station ran on each day: the paper's station features, and the measure of demand."""
     tables = {name: version.path for name, version in inputs.items()}
     return station_features(work.quarter, work.study.timezone, tables, work.scratch)
 
 
-@dg.asset(**declared("cell_days", EARLY), deps=ACCOUNTS)
+@dg.asset(**declared("cell_days", EARLY), deps=AFTER_THE_LEDGER)
 @unless_stored("timezone", "grid.cell_m", "layers", inputs=("traces", "visits", "pois", "station_days"))
 def cell_days(work: Work, cells: Version, layers: Version, **inputs: Version) -> Rows:
     """What surrounds each cell on each day: the paper's regional features, all known before building."""

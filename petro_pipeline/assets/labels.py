@@ -19,7 +19,7 @@ from petro_pipeline.prompts.table import prompt_rows
 @unless_stored("labels", "seed")
 def cluster_diagnostics(work: Work, station_days: Version) -> Rows:
     """How well each number of classes fits the records, for choosing K."""
-    return diagnose(records_of(station_days.frame()), work.study.labels, work.study.seed)
+    return diagnose(records_of(station_days.frame()), work.study.labels, work.study.seed, work.workers)
 
 
 @dg.asset(**declared("station_clusters", EARLY))
@@ -73,7 +73,7 @@ def classes_keep_their_meaning(class_drift: pd.DataFrame) -> dg.AssetCheckResult
     )
 
 
-@dg.asset(**declared("prompts", PLANNING))
+@dg.asset(**declared("prompts", PLANNING, waits=True))
 @unless_stored()
 def prompts(work: Work, cell_days: Version) -> Rows:
     """Each cell's features as the text that the language models read."""

@@ -45,7 +45,10 @@ def _model_asset(name: str, entry: Entry) -> dg.AssetsDefinition:
     settings = ("seed", entry.section) if entry.section else ("seed",)
     purpose = f"How the model {name} classes records that it was not trained on, in every fold of both protocols."
 
-    @dg.asset(**declared(table, PLANNING if name in PLANNERS_MODELS else RESEARCH), description=purpose)
+    @dg.asset(
+        **declared(table, PLANNING if name in PLANNERS_MODELS else RESEARCH, waits=name in PLANNERS_MODELS),
+        description=purpose,
+    )
     @of_the_paper(*settings, table=table, encoder=entry.needs_encoder, modules=(entry.module,))
     def model(work: Work, records: Version) -> Rows:
         setups = {name: setup_of(name, work.study, records.frame(), work.encoder)}

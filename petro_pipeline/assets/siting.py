@@ -8,6 +8,7 @@ from petro_pipeline.evaluation.cross_validation import setup_of
 from petro_pipeline.features.demand import demand_column, demand_unit, mean_demand
 from petro_pipeline.geo.place_names import find_named_places
 from petro_pipeline.labels.moves import commonest
+from petro_pipeline.lake.frames import is_among
 from petro_pipeline.lake.version import Version
 from petro_pipeline.lake.writing import Rows
 from petro_pipeline.orchestration.checks import declared
@@ -41,7 +42,7 @@ def _rater(work: Work, inputs: dict[str, Version], *, sites: bool) -> Rater:
 
 def _rated_alike(rated: Version, then: dict[str, Version], work: Work) -> bool:
     """Whether an earlier quarter's tables belong together, and have this one's grid, layers and encoder."""
-    together = all(rated.recipe["inputs"].get(then[name].slot) == then[name].content for name in LEARNED)
+    together = all(then[name].is_as_taken(rated.recipe["inputs"].get(then[name].slot)) for name in LEARNED)
     settled = then["rated_days"].recipe["settings"] == settings_of(work.study, MAP_SETTINGS)
     return together and settled and rated.recipe["encoder"] == (work.encoder and work.encoder.revision)
 
@@ -61,7 +62,7 @@ def station_sites(work: Work, station_days: Version, districts: Version, boundar
     return describe_sites(Region.read(region), station_days.frame(), polygons, study.evaluation.folds, study.seed)
 
 
-@dg.asset(**declared("cell_surroundings", PLANNING))
+@dg.asset(**declared("cell_surroundings", PLANNING, waits=True))
 @unless_stored(inputs=REGION)
 def cell_surroundings(work: Work, **tables: Version) -> Rows:
     """What lies around each cell that is rated, in the same features as around the stations."""
@@ -96,8 +97,8 @@ def rating_model(work: Work, station_records: Version, stations: Version) -> Row
 @unless_stored("petroberta", "labels", "seed", **PETROBERTA)
 def holdout(work: Work, station_sites: Version, station_records: Version, station_days: Version) -> Rows:
     """Each station's demand as estimated while it was hidden: the evidence for the verdict and the ranges."""
-    evidence = Evidence.of(station_sites.frame(), station_records.frame(), station_days.frame())
-    setup = setup_of("petroberta", work.study, evidence.records, work.encoder)
+    setup = setup_of("petroberta", work.study, records := station_records.frame(), work.encoder)
+    evidence = Evidence.of(station_sites.frame(), records, station_days.frame())
     return hold_out(evidence, setup, work.study.labels, work.folder, work.checkpoints, work.workers)
 
 
@@ -153,7 +154,7 @@ def ramp(work: Work, openings: Version, holdout: Version) -> Rows:
 
 
 # A rating is never without its verdict, or the prompts that it was made from.
-@dg.asset(**declared("site_scores", PLANNING), deps=["verdict", "prompts"])
+@dg.asset(**declared("site_scores", PLANNING, waits=True), deps=["verdict", "prompts"])
 @unless_stored(inputs=LEARNED, **PETROBERTA)
 def site_scores(
     work: Work, cell_surroundings: Version, exclusions: Version, named_places: Version, **learned: Version
@@ -188,7 +189,7 @@ def design_scores(work: Work, candidate_sites: Version, **inputs: Version) -> Ro
 def station_scores(work: Work, **learned: Version) -> Rows:
     """What each open station's place and design promise, by models that never saw what it sells."""
     hidden, stations = learned["holdout"].frame().query("scheme == 'cells'"), learned["open_stations"].frame()
-    if (others := stations[~stations["station_id"].isin(hidden["station_id"])]).empty:
+    if (others := stations[~is_among(stations["station_id"], hidden["station_id"])]).empty:
         return hidden
     rater = _rater(work, learned, sites=True)
     return pd.concat([hidden, others[["station_id"]].join(estimate_at(others, rater.region, rater.estimator))])

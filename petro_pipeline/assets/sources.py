@@ -2,6 +2,7 @@
 
 import dagster as dg
 
+from petro_pipeline.lake.side_files import LEDGER, SET_ASIDE
 from petro_pipeline.lake.version import Version
 from petro_pipeline.lake.writing import Rows
 from petro_pipeline.orchestration.checks import declared
@@ -17,7 +18,7 @@ from petro_pipeline.sources.pois import read_pois
 from petro_pipeline.sources.polls import read_polls
 from petro_pipeline.sources.quality.findings import inspect
 from petro_pipeline.sources.quality.same_place import refuse_if_apart
-from petro_pipeline.sources.reading.intake import LEDGER, SET_ASIDE, Intake, gathered
+from petro_pipeline.sources.reading.intake import Intake, gathered
 from petro_pipeline.sources.reading.station_ids import listed_ids
 from petro_pipeline.sources.sessions import read_sessions
 from petro_pipeline.sources.stations import read_stations
@@ -126,7 +127,7 @@ def exclusions(work: Work) -> Rows:
 
 
 @dg.asset(**declared("ledger", EARLY))
-@unless_stored(inputs=SOURCES)
+@unless_stored(inputs=SOURCES, accounts=True)
 def ledger(work: Work, **sources: Version) -> Rows:
     """What became of every row and kWh in the files, so that none is lost in silence."""
     refuse_if_apart({name: version.path for name, version in sources.items()})
@@ -134,14 +135,14 @@ def ledger(work: Work, **sources: Version) -> Rows:
 
 
 @dg.asset(**declared("set_aside", EARLY))
-@unless_stored(inputs=ACCOUNTED)
+@unless_stored(inputs=ACCOUNTED, accounts=True)
 def set_aside(work: Work, **sources: Version) -> Rows:
     """The rows that were not used, each with its file, line and reason, so that they can be corrected."""
     return gathered([version.folder for version in sources.values()], SET_ASIDE)
 
 
 @dg.asset(**declared("findings", PLANNING), deps=["ledger"])
-@unless_stored("timezone", inputs=(*ACCOUNTED, "boundary"))
+@unless_stored("timezone", inputs=(*ACCOUNTED, "boundary"), accounts=True)
 def findings(work: Work, **sources: Version) -> Rows:
     """What the data covers, and what looks wrong in it, in words."""
     return inspect({name: version.path for name, version in sources.items()}, work.study.timezone, work.scratch)

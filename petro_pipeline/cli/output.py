@@ -1,6 +1,7 @@
 """Messages, tables and progress bars. Users' text is printed as text, never as markup or control codes."""
 
 import re
+import shlex
 import sys
 import time
 from collections.abc import Iterable, Iterator, Sequence
@@ -62,10 +63,16 @@ class Bars(progress.Listener):
                 self.say(line)
         self.bars.update(self.piece, completed=done, total=total or None)
 
-    def finished(self, table: str, quarter: str) -> None:
+    def finished(self, table: str, quarter: str, rows: int) -> None:
         self.bars.advance(self.assets)
         if (took := time.monotonic() - self.started.pop(table, float("inf"))) >= WORTH_TELLING_SECONDS:
             self.say(f"{table} took {took:.0f} s")
+        if table == "candidate_scores" and rows:
+            query = f"FROM candidate_scores WHERE quarter = '{quarter}' ORDER BY rank"
+            self.say(
+                f"The {rows:,} candidates' ratings are ready, and so is `petro rate`. While the cells are rated: "
+                f'petro sql --study {shlex.quote(str(self.folder))} "{query}"'
+            )
         if table == "report":
             self.say(f"The planner's report is ready: {self.folder / 'reports' / quarter / PAGES[table]}")
 

@@ -7,9 +7,13 @@ WITH labelled AS (
 ),
 covered AS (
     SELECT *, day - unnest(range(least(days, 92)))::INTEGER AS covered_day FROM labelled
+),
+regional AS (
+    SELECT * EXCLUDE (quarter, day, "days in a row"), day + unnest(range("days in a row"))::INTEGER AS covered_day
+    FROM cell_days SEMI JOIN stations USING (cell_id)
 )
-SELECT station_id, cell_id, covered.day, lon, lat, class, avg(COLUMNS(regional.* EXCLUDE (quarter, cell_id, covered_day)))
+SELECT station_id, cell_id, day, lon, lat, class, avg(COLUMNS(regional.* EXCLUDE (cell_id, covered_day)))
 FROM covered
-JOIN (SELECT * RENAME (day AS covered_day) FROM cell_days) AS regional USING (cell_id, covered_day)
-GROUP BY station_id, cell_id, covered.day, lon, lat, class
-ORDER BY station_id, covered.day;
+JOIN regional USING (cell_id, covered_day)
+GROUP BY station_id, cell_id, day, lon, lat, class
+ORDER BY station_id, day;

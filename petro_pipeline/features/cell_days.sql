@@ -15,18 +15,29 @@ traced_days AS (
 days AS (
     SELECT day FROM station_days UNION SELECT day FROM traced_days
 ),
+numbered AS (
+    SELECT day, has_soc, day - (row_number() OVER (PARTITION BY has_soc ORDER BY day))::INTEGER AS run
+    FROM days LEFT JOIN traced_days USING (day)
+),
+-- Where no vehicle ever passes, days that follow each other and were traced alike are one row.
+spans AS (
+    SELECT true AS passed, day, 1 AS "days in a row", has_soc FROM numbered
+    UNION ALL
+    SELECT false, min(day), count(*), has_soc FROM numbered GROUP BY run, has_soc
+),
 poi_counts AS (
     SELECT grid_row, grid_col, count(*) AS pois FROM pois GROUP BY ALL
 )
 SELECT
     cell_id,
     day,
+    "days in a row",
     CASE WHEN has_soc IS NOT NULL THEN coalesce(vehicles, 0) END::DOUBLE AS traffic_volume,
     CASE WHEN EXISTS (FROM pois) THEN coalesce(pois, 0) END::DOUBLE AS poi_count,
     CASE WHEN has_soc THEN coalesce(low_battery, 0) END::DOUBLE AS low_battery_vehicles
 FROM cells
-CROSS JOIN days
-LEFT JOIN traced_days USING (day)
+LEFT JOIN (SELECT DISTINCT grid_row, grid_col, true AS seen FROM traffic) USING (grid_row, grid_col)
+JOIN spans ON passed = coalesce(seen, false)
 LEFT JOIN poi_counts USING (grid_row, grid_col)
 LEFT JOIN traffic USING (grid_row, grid_col, day);
 

@@ -51,7 +51,7 @@ SELECT
     CASE WHEN has_hours THEN coalesce(charging_hours, if(lists_all, NULL, 0)) END AS charging_hours,
     CASE WHEN has_energy AND seconds <= 3600 THEN coalesce(peak_load_kw, if(lists_all, NULL, 0)) END AS peak_load_kw,
     charging_fee, service_fee
-FROM working_days
+FROM (SELECT station_id, day FROM working_days WHERE source = 'meters')
 LEFT JOIN daily USING (station_id, day)
 LEFT JOIN peaks USING (station_id, day)
 LEFT JOIN spacing USING (station_id)

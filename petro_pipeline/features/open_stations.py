@@ -5,6 +5,7 @@ from pathlib import Path
 import pandas as pd
 import pyarrow.parquet as pq
 
+from petro_pipeline.lake.frames import is_among
 from petro_pipeline.lake.side_files import ACTIVITY
 from petro_pipeline.study.quarters import Quarter
 
@@ -23,7 +24,7 @@ def find_open_stations(quarter: Quarter, stations: pd.DataFrame, use: list[Path]
     first, last = pd.Timestamp(quarter.first_day), pd.Timestamp(quarter.last_day)
     opened, opened_by, closed = (stations[name].astype("datetime64[ms]") for name in ("opened", "opened_by", "closed"))
     first_use = days.groupby("station_id")["day"].min().reindex(ids).set_axis(stations.index)
-    used_now = ids.isin(days.loc[days["day"].between(first, last), "station_id"])
+    used_now = is_among(ids, days.loc[days["day"].between(first, last), "station_id"])
     stands = ~(pd.concat([opened_by, first_use], axis=1).min(axis=1) > last)
     stands &= used_now | (stations["in_service"] & ~(closed < first))
 

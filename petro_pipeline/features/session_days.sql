@@ -67,6 +67,6 @@ SELECT
     coalesce(charging_hours, 0) AS charging_hours,
     CASE WHEN (SELECT count(energy_kwh) > 0 FROM spans) THEN coalesce(peak_load_kw, 0) END AS peak_load_kw,
     avg_charging_min, charging_fee, service_fee, avg_wait_min, avg_distance_km
-FROM (SELECT *, true AS working FROM working_days)
+FROM (SELECT station_id, day, true AS working FROM working_days WHERE source = 'sessions')
 FULL JOIN spread USING (station_id, day)
 LEFT JOIN started USING (station_id, day);

@@ -1,5 +1,4 @@
 -- The days on which silence at a station means no demand, from one source's `activity`.
-CREATE OR REPLACE TEMP TABLE working_days AS
 WITH fed AS (
     SELECT day, sum("rows") AS "rows" FROM activity GROUP BY day HAVING sum("rows") > 0
 ),
@@ -34,7 +33,7 @@ lives AS (
     JOIN stations USING (station_id)
     GROUP BY station_id
 )
-SELECT station_id, day
+SELECT $source AS source, station_id, day
 FROM lives
 JOIN feed_days ON day BETWEEN first_day AND last_day
 WHERE day BETWEEN $first_day AND $last_day;

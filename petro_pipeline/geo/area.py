@@ -13,7 +13,7 @@ from petro_pipeline.geo.grid import METRES_PER_DEGREE, Grid
 from petro_pipeline.geo.polygons import shapes_of
 from petro_pipeline.runtime.errors import PetroError
 
-MAX_CELLS = 1_000_000
+MAX_CELLS = 2_000_000
 SAME_AREA_M = 25_000
 
 

@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -11,16 +12,18 @@ from scipy.spatial.distance import cdist
 from sklearn.cluster import KMeans
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import davies_bouldin_score, silhouette_score
-from threadpoolctl import threadpool_limits
 
 from petro_pipeline.features.demand import demand_column
 from petro_pipeline.labels.standardizing import WORDS, Space
 from petro_pipeline.runtime import disk
 from petro_pipeline.runtime.errors import PetroError
+from petro_pipeline.runtime.workers import Workers, one_thread
 from petro_pipeline.study.settings import Labels
 
 CLASSES = "classes.json"
 SILHOUETTE_SAMPLE = 3000
+MOST_FOR_A_START = 20_000
+MOST_CLASSES = 10
 
 
 @dataclass(frozen=True)
@@ -42,28 +45,29 @@ class Classes:
 
 
 def _distinct(points: np.ndarray) -> int:
-    return len(np.unique(points, axis=0))
+    """Exact up to MOST_CLASSES."""
+    first = len(np.unique(points[:1000], axis=0))
+    return first if first >= MOST_CLASSES else len(np.unique(points, axis=0))
 
 
 def _kmeans(points: np.ndarray, k: int, seed: int) -> KMeans:
-    # Threads would add up the centroids in whichever order they finish.
-    with (
-        threadpool_limits(1, "openmp"),
-        warnings.catch_warnings(action="ignore", category=ConvergenceWarning),
-    ):
-        return KMeans(k, n_init=10, random_state=seed).fit(points)
+    """The best of ten starts. Among many records the start is chosen on some, and then settles on all."""
+    with one_thread("openmp"), warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        if len(points) <= MOST_FOR_A_START:
+            return KMeans(k, n_init=10, random_state=seed).fit(points)
+        some = points[np.random.default_rng(seed).choice(len(points), MOST_FOR_A_START, replace=False)]
+        return KMeans(k, init=_kmeans(some, k, seed).cluster_centers_, n_init=1).fit(points)
 
 
 def _centroids(points: np.ndarray, stations: np.ndarray, k: int, seed: int, guard: bool) -> np.ndarray:
     """With `guard`, a station that takes a class for itself is left out of the fit and joins the nearest."""
-    fitted = np.ones(len(points), bool)
     while True:
-        model = _kmeans(points[fitted], k, seed)
-        members = pd.Series(stations[fitted]).groupby(model.labels_).value_counts(normalize=True)
-        rest = fitted & ~np.isin(stations, members[members > 0.95].index.get_level_values(1))
-        if not guard or rest.sum() == fitted.sum() or len(set(stations[rest])) < 3 * k or _distinct(points[rest]) < k:
+        model = _kmeans(points, k, seed)
+        members = pd.Series(stations).groupby(model.labels_).value_counts(normalize=True)
+        rest = ~np.isin(stations, members[members > 0.95].index.get_level_values(1))
+        if not guard or rest.all() or len(set(stations[rest])) < 3 * k or _distinct(points[rest]) < k:
             return model.cluster_centers_
-        fitted = rest
+        points, stations = points[rest], stations[rest]
 
 
 def fit_classes(records: pd.DataFrame, settings: Labels, k: int, seed: int) -> Classes:
@@ -74,32 +78,36 @@ def fit_classes(records: pd.DataFrame, settings: Labels, k: int, seed: int) -> C
             f"{k} classes need at least {k} different records, and there are {distinct}. "
             "Add stations or days, or lower [labels] k."
         )
-    centroids = _centroids(points, records["station_id"].to_numpy(), k, seed, space.log)
+    centroids = _centroids(points, pd.factorize(records["station_id"])[0], k, seed, space.log)
     nearest = cdist(points, centroids).argmin(axis=1)
     demand = records[demand_column(records)].groupby(nearest).mean()
     return Classes(space, centroids[demand.sort_values(ascending=False, kind="stable").index].tolist())
 
 
-def diagnose(records: pd.DataFrame, settings: Labels, seed: int) -> pd.DataFrame:
+def _fit_of(
+    points: np.ndarray, stations: np.ndarray, sample: np.ndarray, between: np.ndarray, *, k: int, seed: int, guard: bool
+) -> dict[str, float]:
+    """`between` are the distances among the sample."""
+    distances = cdist(points, _centroids(points, stations, k, seed, guard))
+    member = distances.argmin(axis=1)
+    is_split = 1 < len(set(member[sample])) < len(sample)
+    return {
+        "k": k,
+        "wss": (distances.min(axis=1) ** 2).sum(),
+        "silhouette": silhouette_score(between, member[sample], metric="precomputed") if is_split else np.nan,
+        "davies_bouldin": davies_bouldin_score(points, member) if is_split else np.nan,
+    }
+
+
+def diagnose(records: pd.DataFrame, settings: Labels, seed: int, workers: Workers) -> pd.DataFrame:
     """The three curves over K, and the K that ranks best on them together."""
     space = Space.fit(records, settings)
-    points, stations = space.place(records), records["station_id"].to_numpy()
+    points, stations = space.place(records), pd.factorize(records["station_id"])[0]
     sample = np.random.default_rng(seed).permutation(len(points))[:SILHOUETTE_SAMPLE]
-    between, rows = cdist(points[sample], points[sample]), []
-    for k in range(2, min(10, _distinct(points)) + 1):
-        distances = cdist(points, _centroids(points, stations, k, seed, space.log))
-        member = distances.argmin(axis=1)
-        row = {
-            "k": k,
-            "wss": (distances.min(axis=1) ** 2).sum(),
-            "silhouette": np.nan,
-            "davies_bouldin": np.nan,
-        }
-        if 1 < len(set(member[sample])) < len(sample):
-            row["silhouette"] = silhouette_score(between, member[sample], metric="precomputed")
-            row["davies_bouldin"] = davies_bouldin_score(points, member)
-        rows.append(row)
-    curves = pd.DataFrame(rows)
+    tried = range(2, min(MOST_CLASSES, _distinct(points)) + 1)
+    pieces = [partial(_fit_of, k=k, seed=seed, guard=space.log) for k in tried]
+    between = cdist(points[sample], points[sample])
+    curves = pd.DataFrame(workers.map("trying numbers of classes", pieces, points, stations, sample, between))
     # The elbow is where the curve sags furthest below the straight line between its ends.
     sag = np.linspace(curves["wss"].iloc[0], curves["wss"].iloc[-1], len(curves)) - curves["wss"]
     ranks = pd.concat([-sag, -curves["silhouette"], curves["davies_bouldin"]], axis=1).rank(na_option="bottom")

@@ -17,7 +17,9 @@ import pyarrow.parquet as pq
 
 from petro_pipeline.lake.database import OFFLINE, literal, pattern
 from petro_pipeline.lake.publishing import publish_pages, publish_table
+from petro_pipeline.lake.spans import day_by_day
 from petro_pipeline.lake.store import Store
+from petro_pipeline.lake.tables import TABLES
 from petro_pipeline.lake.version import DATA, Version
 from petro_pipeline.runtime import disk, progress
 
@@ -45,11 +47,13 @@ def _view_statements(store: Store) -> dict[tuple[str, str], str]:
             literal(f"{root}/current/{name}/*.parquet"),
             literal(f"{root}/tables/{name}/*/*/{DATA}"),
         )
-        views["main", name] = f"FROM read_parquet({current}, {options})"
-        views["history", name] = (
-            "SELECT parse_filename(parse_dirpath(filename)) AS version, * EXCLUDE (filename) "
-            f"FROM read_parquet({stored}, filename = true, {options})"
-        )
+        queries = {
+            "main": f"FROM read_parquet({current}, {options})",
+            "history": "SELECT parse_filename(parse_dirpath(filename)) AS version, * EXCLUDE (filename) "
+            f"FROM read_parquet({stored}, filename = true, {options})",
+        }
+        in_spans = name in TABLES and TABLES[name].in_spans
+        views |= {(schema, name): day_by_day(query) if in_spans else query for schema, query in queries.items()}
     return views
 
 

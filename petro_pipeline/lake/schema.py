@@ -21,6 +21,8 @@ CHECKS = {
     "types": "Every column has its declared type, and required ones are never empty",
     "ranges": "Numbers are finite and within bounds, and coded values are known",
 }
+SPAN = "days in a row"
+"""The stored column that says for how many days a row holds, from its own. No layer can have this name."""
 
 
 @dataclass(frozen=True)
@@ -54,13 +56,17 @@ class Table:
     """A pattern that their names match."""
     personal: bool = False
     """A row can tell of one driver or vehicle, so none is ever shown outside the lake."""
+    in_spans: bool = False
+    """A run of equal days is stored as one row, with a SPAN. Its key ends in `day`."""
 
     @property
     def columns(self) -> tuple[Column, ...]:
         return (QUARTER, *self.own_columns)
 
     def schema(self, present: Iterable[pa.Field] = ()) -> pa.Schema:
+        """As it is stored."""
         fields = {column.name: TYPES[column.type] for column in self.columns}
+        fields |= {SPAN: pa.int64()} if self.in_spans else {}
         if self.extra:
             for field in present:
                 if field.name not in fields and re.search(self.extra_names, field.name):

@@ -12,3 +12,6 @@ ROADS = "roads.parquet"
 """The roads of a map extract as lines of a kind, for drawing."""
 LANDMARKS = "landmarks.parquet"
 """Roads, and the charging stations among the POIs, as points of a kind."""
+LEDGER, SET_ASIDE = "ledger.parquet", "set_aside.parquet"
+ACCOUNTS = (ACTIVITY, NOTES, LEDGER, SET_ASIDE)
+"""These tell of the whole files, so they change when another quarter's rows are added."""

@@ -19,7 +19,7 @@ from petro_pipeline.lake.version import DamagedFile, Version, slot
 from petro_pipeline.runtime import disk, progress
 from petro_pipeline.runtime.errors import PetroError
 
-FORMAT = 1
+FORMAT = 2
 LANES = {"planning": ".lock", "research": ".research.lock"}
 """One run at a time works in each, so a report need not wait for the research models."""
 
@@ -147,11 +147,11 @@ class Store:
             before = len(reasons)
             for name, version in currents.items():
                 for needed, content in version.recipe["inputs"].items():
-                    now = currents[needed].content if needed in currents else None
+                    same = currents[needed].is_as_taken(content) if needed in currents else content is None
                     # Our own tables take an earlier quarter as it was stored, whether or not it is up to date.
                     inherits = needed in reasons and (needed.endswith(version.quarter) or version.is_users_own)
-                    if "/" in needed and (now != content or inherits):
-                        reasons.setdefault(name, f"{needed} {'is stale' if now == content else 'changed'}")
+                    if "/" in needed and (inherits or not same):
+                        reasons.setdefault(name, f"{needed} {'is stale' if same else 'changed'}")
                 for other in currents.values() if version.recipe.keys() & {"every_quarter_of", "follows"} else ():
                     if _would_take(version, other) and other.slot not in version.recipe["inputs"]:
                         reasons.setdefault(name, f"{other.slot} is new")
@@ -185,6 +185,7 @@ class Store:
             disk.remove(self.checkpoints / f"{version.table}-{version.id}")
             self.manifest["current"][version.slot] = version.id
             self.manifest["outdated"].pop(version.slot, None)
+        self.manifest["format"] = FORMAT
         self.save_manifest()
         return [self.read(self.folder_of(version.table, version.quarter, version.id)) for version in versions]
 

@@ -2,9 +2,11 @@
 
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from petro_pipeline.lake.side_files import ACCOUNTS
 from petro_pipeline.runtime import disk
 from petro_pipeline.runtime.errors import PetroError
 
@@ -92,6 +94,15 @@ class Version:
     def content(self) -> str:
         """Equal for two versions whose files are equal, however they were made."""
         return self.record["content"]
+
+    @cached_property
+    def substance(self) -> str:
+        """The same, but for a source's accounts, which few tables are made from."""
+        return disk.digest({name: each for name, each in self.record["files"].items() if name not in ACCOUNTS})[:16]
+
+    def is_as_taken(self, digest: str | None) -> bool:
+        """Whether it is the input that a recipe noted so."""
+        return digest in (self.content, self.substance)
 
     @property
     def lacks(self) -> str | None:

@@ -8,7 +8,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from petro_pipeline.lake.schema import Table
+from petro_pipeline.lake.schema import SPAN, Table
 
 Rows: TypeAlias = pd.DataFrame | pa.Table | Iterable[pa.RecordBatch | pa.Table] | None
 """A whole table in any order, a stream of pieces already in key order, or nothing."""
@@ -27,7 +27,7 @@ def _conform(piece: pa.Table | pa.RecordBatch, schema: pa.Schema, quarter: str) 
 
 
 def write_rows(table: Table, rows: Rows, quarter: str, path: Path) -> int:
-    """Write the declared columns, and no others, in key order. Returns the number of rows."""
+    """Write the declared columns, and no others, in key order. Returns the number of rows that a query sees."""
     if isinstance(rows, pd.DataFrame):
         rows = pa.Table.from_pandas(rows, preserve_index=False)
     if isinstance(rows, pa.Table):
@@ -40,6 +40,6 @@ def write_rows(table: Table, rows: Rows, quarter: str, path: Path) -> int:
             repetitive = [field.name for field in schema if field.name not in ("lon", "lat", "time")]
             writer = pq.ParquetWriter(path, schema, use_dictionary=repetitive)
         writer.write_table(_conform(piece, writer.schema, quarter), row_group_size=500_000)
-        count += piece.num_rows
+        count += int(piece[SPAN].to_numpy().sum()) if table.in_spans else piece.num_rows
     (writer or pq.ParquetWriter(path, table.schema())).close()
     return count

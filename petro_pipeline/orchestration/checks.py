@@ -16,8 +16,11 @@ UP_TO_DATE = "up_to_date"
 PRIORITIES = {EARLY: 2000, PLANNING: 1000, RESEARCH: -1}
 
 
-def declared(table: str | Table, phase: str) -> dict[str, Any]:
-    """Arguments for `dg.asset`. Early tables become current together, and research never holds up a report."""
+def declared(table: str | Table, phase: str, *, waits: bool = False) -> dict[str, Any]:
+    """Arguments for `dg.asset`. Early tables become current together, and research never holds up a report.
+
+    One that `waits` comes after those of its phase that do not, which is how candidates are rated before the cells.
+    """
     table = TABLES[table] if isinstance(table, str) else table
     PHASES[table.name] = phase
     checks = [
@@ -29,7 +32,7 @@ def declared(table: str | Table, phase: str) -> dict[str, Any]:
         "metadata": {"dagster/column_schema": column_schema(table), "one row for each": table.row},
         "tags": {PHASE: phase},
         # Always in one order, as an embedding's last digits depend on the batch that first asked for it.
-        "op_tags": {"dagster/priority": str(PRIORITIES[phase] - len(PHASES))},
+        "op_tags": {"dagster/priority": str(PRIORITIES[phase] - 500 * waits - len(PHASES))},
         "required_resource_keys": {"lake"},
         "output_required": False,
     }

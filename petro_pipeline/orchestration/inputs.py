@@ -58,7 +58,10 @@ class Inputs:
         try:
             needs |= {slot(each, at): self.store.current(each, at) for at in earlier for each in recipe.previous}
             # Inputs count by content, so a table that comes out the same stops the change from spreading.
-            contents = {each: version and version.content for each, version in needs.items()}
+            contents = {
+                each: version and (version.content if recipe.accounts else version.substance)
+                for each, version in needs.items()
+            }
             for version in filter(None, needs.values()):
                 self.verified(version)
         except DamagedFile as error:

@@ -1,16 +1,20 @@
 """Dagster's own history and settings, which are kept in the study's folder."""
 
+import os
 import re
 import shutil
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import dagster as dg
 import filelock
+import sqlalchemy
 from dagster._core.remote_origin import RegisteredCodeLocationOrigin, RemoteJobOrigin, RemoteRepositoryOrigin
+from dagster._core.storage.sqlite import SQLITE_BUSY_TIMEOUT_SECONDS
 
 from petro_pipeline.lake.store import Store
 from petro_pipeline.runtime import disk, machine, progress
@@ -62,12 +66,45 @@ def dagster_home(store: Store) -> Path:
     return named
 
 
-def open_history(store: Store) -> dg.DagsterInstance:
+def _engine(events: Any, shard: str) -> sqlalchemy.Engine:
+    engine = sqlalchemy.create_engine(
+        events.conn_string_for_shard(shard), connect_args={"timeout": SQLITE_BUSY_TIMEOUT_SECONDS}
+    )
+    # A power cut may then lose the last events, and damages nothing.
+    sqlalchemy.event.listen(engine, "connect", lambda new, _: new.execute("PRAGMA synchronous = NORMAL"))
+    # The UI follows a run by watching this file, while the events go to its write-ahead log.
+    sqlalchemy.event.listen(engine, "checkin", lambda *_: os.utime(events.path_for_shard(shard)))
+    return engine
+
+
+@contextmanager
+def _staying_connected(events: Any) -> Iterator[None]:
+    """Dagster would make a new engine and connection for each of a run's thousands of events."""
+    connect, engines = events._connect, dict[str, sqlalchemy.Engine]()
+
+    def begin(shard: str) -> AbstractContextManager[sqlalchemy.Connection]:
+        if shard not in engines:
+            with connect(shard):
+                engines[shard] = _engine(events, shard)
+        return engines[shard].begin()
+
+    vars(events)["_connect"] = begin
+    try:
+        yield
+    finally:
+        del vars(events)["_connect"]
+        for engine in engines.values():
+            engine.dispose()
+
+
+@contextmanager
+def open_history(store: Store) -> Iterator[dg.DagsterInstance]:
     """Its runs say where the UI finds their job, without which they could not be re-executed there."""
-    instance = dg.DagsterInstance.from_config(str(dagster_home(store)))
     origin = RemoteJobOrigin(RemoteRepositoryOrigin(RegisteredCodeLocationOrigin(LOCATION), "__repository__"), JOB)
-    vars(instance)["create_run_for_job"] = partial(instance.create_run_for_job, remote_job_origin=origin)
-    return instance
+    with dg.DagsterInstance.from_config(str(dagster_home(store))) as instance:
+        vars(instance)["create_run_for_job"] = partial(instance.create_run_for_job, remote_job_origin=origin)
+        with _staying_connected(instance.event_log_storage):
+            yield instance
 
 
 def _lock_of(instance: dg.DagsterInstance, run_id: str) -> filelock.BaseFileLock:

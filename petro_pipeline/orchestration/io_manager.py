@@ -3,7 +3,6 @@
 from collections import defaultdict
 from contextlib import suppress
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any, get_args, get_origin
 from urllib.parse import quote
 
@@ -14,6 +13,8 @@ import pyarrow.parquet as pq
 
 from petro_pipeline.lake import catalog
 from petro_pipeline.lake.fingerprints import library_versions
+from petro_pipeline.lake.schema import SPAN
+from petro_pipeline.lake.spans import write_day_by_day
 from petro_pipeline.lake.version import DATA, Version
 from petro_pipeline.orchestration.recipes import RECIPES
 from petro_pipeline.orchestration.session import Session
@@ -39,20 +40,21 @@ def _is_for_a_check(context: dg.InputContext) -> bool:
     return False
 
 
-def _as(kind: Any, name: str, versions: dict[str, Version]) -> Any:
+def _as(kind: Any, name: str, files: dict[str, Path]) -> Any:
     if get_origin(kind) is dict:
-        return {key: _as(get_args(kind)[1], name, {key: version}) for key, version in versions.items()}
+        return {key: _as(get_args(kind)[1], name, {key: path}) for key, path in files.items()}
     if get_origin(kind) is list:
-        return list(_as(dict[str, get_args(kind)[0]], name, versions).values())  # type: ignore[misc]
-    if kind is Path and len(versions) == 1:
-        return next(iter(versions.values())).path
+        return list(_as(dict[str, get_args(kind)[0]], name, files).values())  # type: ignore[misc]
+    if kind is Path and len(files) == 1:
+        return next(iter(files.values()))
     if kind not in (Any, pd.DataFrame, pa.Table):
         raise PetroError(
-            f"{name} has {len(versions)} partitions here, and cannot be given as {getattr(kind, '__name__', kind)}. "
+            f"{name} has {len(files)} partitions here, and cannot be given as {getattr(kind, '__name__', kind)}. "
             "Annotate it as pd.DataFrame, pa.Table, Path for a single partition, or a list or dict of one of these."
         )
-    tables = [pq.ParquetFile(version.path).read() for version in versions.values()]
-    empty = (RECIPES[name].table.schema() if name in RECIPES else pa.schema([])).empty_table()
+    tables = [pq.ParquetFile(path).read() for path in files.values()]
+    declared = RECIPES[name].table.schema() if name in RECIPES else []
+    empty = pa.schema(field for field in declared if field.name != SPAN).empty_table()
     whole = pa.concat_tables(tables or [empty], promote_options="permissive")
     return whole if kind is pa.Table else whole.to_pandas()
 
@@ -93,7 +95,14 @@ class LakeIOManager(dg.IOManager):
             versions = {key: inputs.load(name, quote(key, safe="")) for key in keys}
             with suppress(dg.DagsterInvariantViolationError):
                 self._read[context.op_def.name] += versions.values()
-            return _as(kind, name, versions)
+            return _as(kind, name, {key: self._file_of(version) for key, version in versions.items()})
+
+    def _file_of(self, version: Version) -> Path:
+        """With the rows that a query sees."""
+        if SPAN not in pq.read_schema(version.path).names:
+            return version.path
+        path = self.session.passing_folder / f"{version.id}.parquet"
+        return path if path.exists() else write_day_by_day(version.path, path)
 
     def handle_output(self, context: dg.OutputContext, obj: Any) -> None:
         if obj is not None and not isinstance(obj, Version):
@@ -116,8 +125,8 @@ class LakeIOManager(dg.IOManager):
                 read.append(version)
         if quarterly and "quarter" not in table.column_names:
             table = table.add_column(0, "quarter", pa.repeat(keys[0], len(table)))
-        with TemporaryDirectory(dir=store.folder, prefix=".", suffix=disk.UNFINISHED) as scratch:
-            (folder := Path(scratch, name)).mkdir()
+        with disk.passing_folder(store.folder) as scratch:
+            (folder := scratch / name).mkdir(parents=True)
             pq.write_table(table.replace_schema_metadata(), folder / DATA)
             disk.flush(folder)
             recipe = {

@@ -20,7 +20,9 @@ from petro_pipeline.orchestration.session import PLANNING, RESEARCH
 from petro_pipeline.orchestration.staleness import survey
 from petro_pipeline.runtime import disk, progress
 from petro_pipeline.runtime.errors import PetroError
+from petro_pipeline.sources.reading.parsed import parsing_once
 from petro_pipeline.sources.values.pseudonyms import PSEUDONYMIZED
+from petro_pipeline.study import files
 from petro_pipeline.study.quarters import Quarter
 from petro_pipeline.study.study_file import Study
 
@@ -90,45 +92,50 @@ def run_study(
 ) -> dict[str, Outcome]:
     """Materialize what is out of date, every quarter's report before any research. One's failure stops no other."""
     file, store = str(study.file or ""), Store(lake / study.name)
-    fail_dead_runs(instance)
-    covered, unreadable = survey(study, store)
-    project = Project(assets, file, lake, [*quarters_of(file, lake, parse=False), *[str(quarter)] * bool(quarter)])
-    goals = project.needed_for([until] if until else project.specs)
-    if unreadable and not quarter:
-        # So that the history has the step that fails.
-        quarter, goals = Quarter.parse(project.quarters[-1]), goals | project.needed_for(["station_days"])
-    else:
-        unreadable = None
-    outcomes = {each: Outcome(goals) for each in ([str(quarter)] if quarter else sorted({*covered, *store.quarters()}))}
+    with parsing_once(store.folder) as parses:
+        fail_dead_runs(instance)
+        covered, unreadable = survey(study, store)
+        project = Project(assets, file, lake, [*quarters_of(file, lake, parse=False), *[str(quarter)] * bool(quarter)])
+        goals = project.needed_for([until] if until else project.specs)
+        if unreadable and not quarter:
+            # So that the history has the step that fails.
+            quarter, goals = Quarter.parse(project.quarters[-1]), goals | project.needed_for(["station_days"])
+        else:
+            unreadable = None
+        outcomes = {
+            each: Outcome(goals) for each in ([str(quarter)] if quarter else sorted({*covered, *store.quarters()}))
+        }
+        if len(outcomes) > 1 and not files.is_by_quarter(study, "traces"):
+            parses.sections.add("traces")
 
-    def run(each: str, among: set[str]) -> None:
-        if outcomes[each].failures:
-            return
-        _set_aside_damaged(store := Store(lake / study.name), each, among)
-        if not (known := same_study.is_known(study, store)):
-            survey(study, store)
-        names, archived = project.behind(store, instance, each, goals), each in store.manifest["archived"]
-        if bool(quarter) if archived else options.get("rebuild"):
-            names = goals
-        elif not archived:
-            # The lake takes note of another study file or key only in a run.
-            names |= project.following(PSEUDONYMIZED) if is_another_key(store) else set()
-            names |= set() if known and store.manifest.get("key") and not options.get("new_key") else {"stations"}
-        if names & among:
-            materialize(project, instance, each, outcomes[each], names & among, **options)
+        def run(each: str, among: set[str]) -> None:
+            if outcomes[each].failures:
+                return
+            _set_aside_damaged(store := Store(lake / study.name), each, among)
+            if not (known := same_study.is_known(study, store)):
+                survey(study, store)
+            names, archived = project.behind(store, instance, each, goals), each in store.manifest["archived"]
+            if bool(quarter) if archived else options.get("rebuild"):
+                names = goals
+            elif not archived:
+                # The lake takes note of another study file or key only in a run.
+                names |= project.following(PSEUDONYMIZED) if is_another_key(store) else set()
+                names |= set() if known and store.manifest.get("key") and not options.get("new_key") else {"stations"}
+            if names & among:
+                materialize(project, instance, each, outcomes[each], names & among, **options)
 
-    *earlier, last = outcomes
-    for each in earlier:
-        run(each, goals & project.in_lane(PLANNING))
-    run(last, goals)
-    for each in earlier:
-        run(each, goals & project.in_lane(RESEARCH))
-    for later in (each for each in project.quarters if each > last and not outcomes[last].failures):
-        if lagging := project.only_lags(Store(store.folder), later):
-            materialize(project, instance, later, outcomes.setdefault(later, Outcome(lagging)), lagging)
-    if unreadable:
-        outcomes[last].failures = [str(unreadable)]
-    return outcomes
+        *earlier, last = outcomes
+        for each in earlier:
+            run(each, goals & project.in_lane(PLANNING))
+        run(last, goals)
+        for each in earlier:
+            run(each, goals & project.in_lane(RESEARCH))
+        for later in (each for each in project.quarters if each > last and not outcomes[last].failures):
+            if lagging := project.only_lags(Store(store.folder), later):
+                materialize(project, instance, later, outcomes.setdefault(later, Outcome(lagging)), lagging)
+        if unreadable:
+            outcomes[last].failures = [str(unreadable)]
+        return outcomes
 
 
 def start_ui(study: Study, lake: Path, port: int, definitions: Path | None) -> None:

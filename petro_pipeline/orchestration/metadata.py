@@ -18,7 +18,7 @@ from petro_pipeline.report import previews
 
 def column_schema(table: Table, present: Iterable[pa.Field] = ()) -> dg.TableSchema:
     columns = [dg.TableColumn(column.name, column.type, column.meaning) for column in table.columns]
-    for field in (field for field in present if field.name not in {column.name for column in table.columns}):
+    for field in (field for field in present if field.name not in table.schema().names):
         columns.append(dg.TableColumn(field.name, "text" if field.type == pa.string() else "number", table.extra))
     return dg.TableSchema(columns)
 

@@ -26,6 +26,8 @@ class Recipe:
     modules: tuple[str, ...] = ()
     """Code that it loads by name."""
     encoder: bool = False
+    accounts: bool = False
+    """Whether it reads the ACCOUNTS that lie beside its sources."""
 
     @cached_property
     def fingerprint(self) -> Fingerprint:

@@ -126,7 +126,7 @@ def _materialize(context: dg.AssetExecutionContext, recipe: Recipe, inputs: dict
         if sound := not any(problems.values()):
             metadata = describe(session, version, inputs) | {"rebuilt": rebuilt}
             session.keep(version)
-            progress.listener().finished(version.table, version.quarter)
+            progress.listener().finished(version.table, version.quarter, version.rows)
     if sound:
         with warnings.catch_warnings(action="ignore", category=dg.BetaWarning):
             output = dg.Output(version, metadata=metadata, data_version=dg.DataVersion(version.id))

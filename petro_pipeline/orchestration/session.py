@@ -1,7 +1,7 @@
 """One Dagster run's hold on the lake: it stages the early tables, and makes them current only if all are good."""
 
 from collections.abc import Mapping
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -18,6 +18,7 @@ from petro_pipeline.orchestration.preflight import preflight, say_how_long
 from petro_pipeline.orchestration.pseudonym_key import confirm_key, settle_key
 from petro_pipeline.orchestration.recipes import RECIPES
 from petro_pipeline.orchestration.staleness import mark_stale, save_marks
+from petro_pipeline.runtime import disk
 from petro_pipeline.runtime.errors import PetroError
 from petro_pipeline.runtime.workers import Cluster, Workers
 from petro_pipeline.sources.quality.coverage import first_days
@@ -57,6 +58,7 @@ class Session:
     _key_is_settled: bool = False
     _no_cluster: PetroError | None = None
     _held: ExitStack = field(default_factory=ExitStack)
+    _until_the_end: ExitStack = field(default_factory=ExitStack)
 
     @cached_property
     def inputs(self) -> Inputs:
@@ -78,10 +80,16 @@ class Session:
         if self._no_cluster:
             raise self._no_cluster
         try:
-            return Cluster(address, self.inputs.store.folder) if address and not self.trial else Workers()
+            if address and not self.trial:
+                return self._until_the_end.enter_context(closing(Cluster(address, self.inputs.store.folder)))
+            return Workers()
         except PetroError as error:
             self._no_cluster = error
             raise
+
+    @cached_property
+    def passing_folder(self) -> Path:
+        return self._until_the_end.enter_context(disk.passing_folder(self.inputs.store.folder))
 
     def settle_key(self) -> None:
         if not (self.trial or self._key_is_settled):
@@ -90,8 +98,7 @@ class Session:
 
     def close(self) -> None:
         with self._held:
-            if "workers" in vars(self):
-                self.workers.close()
+            self._until_the_end.close()
 
     def _early_tables_are_made(self) -> bool:
         early = (name for name, phase in self.phases.items() if phase == EARLY)

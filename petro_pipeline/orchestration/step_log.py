@@ -34,8 +34,8 @@ class _Logged(progress.Listener):
         if line := self.pace.line(label, done, total):
             self.log.info(line)
 
-    def finished(self, table: str, quarter: str) -> None:
-        self.outer.finished(table, quarter)
+    def finished(self, table: str, quarter: str, rows: int) -> None:
+        self.outer.finished(table, quarter, rows)
 
 
 def logging_to(log: logging.Logger) -> AbstractContextManager[None]:

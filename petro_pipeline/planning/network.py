@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from petro_pipeline.features.demand import demand_column, mean_demand
+from petro_pipeline.lake.frames import is_among
 from petro_pipeline.planning.capacity import capacity
 from petro_pipeline.siting.designs import is_fast
 
@@ -28,10 +29,12 @@ def own_figures(
     `reported` are the ids in totals, meters and polls, which list a zero. `sessions` leave an idle station out.
     """
     ids, hours = stations["station_id"], demand_column(station_days) == "charging_hours"
-    actual, silent = ids.map(mean_demand(station_days)), ~ids.isin(station_days["station_id"])
+    actual, silent = ids.map(mean_demand(station_days)), ~is_among(ids, station_days["station_id"])
     # A list may hold competitors, of whose use the study knows nothing.
     covered = (
-        ~silent | ids.isin(reported) | sessions & (~silent).groupby(stations["operator"].fillna("")).transform("any")
+        ~silent
+        | is_among(ids, reported)
+        | sessions & (~silent).groupby(stations["operator"].fillna("")).transform("any")
     )
     young = (pd.Timestamp(station_days["day"].max()) - pd.to_datetime(stations["since"])).dt.days < SETTLING_DAYS
     actual = actual.mask(silent & covered, 0).mask(young & (silent | actual.eq(0)))

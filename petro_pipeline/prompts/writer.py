@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from petro_pipeline.prompts.station import STATION, station_clause
 
@@ -17,11 +18,30 @@ def feature_name(feature: str) -> str:
     return NAMES.get(feature, feature.replace("_", " ").capitalize())
 
 
-def _shown(value: float) -> str:
-    """Whole numbers in full, and others to three significant digits."""
-    if value.is_integer() or abs(value) >= 100:
-        return str(round(value))
-    return np.format_float_positional(value, precision=3, fractional=False, trim="-")
+def to_figures(values: ArrayLike, figures: int, fewest_decimals: float = -np.inf) -> np.ndarray:
+    """Rounded to so many significant figures."""
+    values = np.asarray(values, float)
+    size = np.floor(np.log10(np.abs(values), out=np.zeros_like(values), where=values != 0))
+    decimals = np.clip(figures - 1 - size, fewest_decimals, 300)
+    up, down = 10 ** decimals.clip(0), 10 ** (-decimals).clip(0)
+    return np.round(values * up / down) * down / up + 0.0
+
+
+def as_shown(values: ArrayLike) -> np.ndarray:
+    """To three significant figures, and from 100 to the whole number."""
+    return to_figures(values, 3, fewest_decimals=0)
+
+
+def quartiles(values: ArrayLike, counts: np.ndarray | None = None) -> list[float]:
+    """Of the values as they are shown, each taken so many times."""
+    known = ~np.isnan(shown := as_shown(values))
+    if not known.any():
+        return [0.0] * 3
+    distinct, position = np.unique(shown[known], return_inverse=True)
+    ends = np.bincount(position, None if counts is None else counts[known]).cumsum()
+    rank, part = np.divmod((ends[-1] - 1) * np.array([0.25, 0.5, 0.75]), 1)
+    below, above = (distinct[ends.searchsorted(each, "right")] for each in (rank, np.ceil(rank + part)))
+    return (below + part * (above - below)).tolist()
 
 
 @dataclass(frozen=True)
@@ -36,30 +56,22 @@ class PromptWriter:
     def fit(
         cls, rows: pd.DataFrame, features: Sequence[str], texts: Sequence[str] = (), *, words: bool = True
     ) -> "PromptWriter":
-        cuts = {}
-        for feature in features:
-            values, position = np.unique(rows[feature].dropna().to_numpy(float), return_inverse=True)
-            known = np.array([float(_shown(value)) for value in values.tolist()])[position]
-            quartiles = np.quantile(known, [0.25, 0.5, 0.75]) if len(known) else np.zeros(3)
-            cuts[feature] = quartiles.tolist()
-        return cls(cuts, words, texts)
+        return cls({feature: quartiles(rows[feature].to_numpy(float)) for feature in features}, words, texts)
 
-    def clause(self, feature: str, value: float) -> str:
+    def _clause(self, feature: str, value: float) -> str:
+        """The word follows the value as it is shown, so values that read the same get the same word."""
+        shown = "unknown" if np.isnan(value) else np.format_float_positional(value, trim="-")
         if feature.startswith(STATION):
-            return station_clause(feature, "unknown" if np.isnan(value) else _shown(value))
-        if np.isnan(value):
-            return f"{feature_name(feature)} is unknown."
-        # The word follows the value as it is written, so values that read the same get the same word.
-        shown = _shown(value)
-        word = QUARTILE_WORDS[sum(float(shown) > cut for cut in self.cuts[feature])]
-        return f"{feature_name(feature)} is {shown}" + (f" ({word})." if self.words else ".")
+            return station_clause(feature, shown)
+        word = QUARTILE_WORDS[sum(value > cut for cut in self.cuts[feature])]
+        return f"{feature_name(feature)} is {shown}" + (f" ({word})." if self.words and shown != "unknown" else ".")
 
     def clauses(self, rows: pd.DataFrame) -> np.ndarray:
         """[rows, features] of text."""
         columns = []
         for feature in self.cuts:
-            values, position = np.unique(rows[feature].to_numpy(float), return_inverse=True)
-            columns.append(np.array([self.clause(feature, value) for value in values.tolist()], object)[position])
+            values, position = np.unique(as_shown(rows[feature].to_numpy(float)), return_inverse=True)
+            columns.append(np.array([self._clause(feature, value) for value in values.tolist()], object)[position])
         for name in self.texts:
             position, distinct = pd.factorize(rows[name].astype("str").fillna("unknown"))
             columns.append(np.array([station_clause(name, text) for text in distinct], object)[position])

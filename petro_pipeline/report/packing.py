@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from petro_pipeline.prompts.writer import to_figures
+
 
 def to_three_figures(values: pd.Series) -> pd.Series:
-    position, distinct = pd.factorize(values.astype(float), use_na_sentinel=False)
-    step = 10 ** (np.floor(np.log10(np.abs(distinct).where(distinct != 0, 1))) - 2).to_numpy()
-    return pd.Series((np.round(distinct.to_numpy() / step) * step).round(6)[position], values.index)
+    return pd.Series(to_figures(values.astype(float), 3).round(6), values.index)
 
 
 def pack(tables: dict[str, pd.DataFrame], **plain: Any) -> str:

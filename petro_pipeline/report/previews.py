@@ -12,7 +12,7 @@ from petro_pipeline.evaluation.cross_validation import features_of
 from petro_pipeline.features.demand import demand_unit
 from petro_pipeline.labels.classes import Classes
 from petro_pipeline.lake.database import connect
-from petro_pipeline.lake.schema import Table
+from petro_pipeline.lake.schema import SPAN, Table
 from petro_pipeline.lake.version import Version
 from petro_pipeline.report import figures
 from petro_pipeline.report.drawing import Gallery
@@ -79,12 +79,14 @@ def _table(header: list[str], body: list[Any]) -> str:
 
 def _filled(path: Path) -> str:
     file = pq.read_metadata(path)
+    counted = "runs of equal days" if SPAN in file.schema.names else "rows"
     groups = [group for n in range(file.num_row_groups) if (group := file.row_group(n)).num_rows]
     counts = [
         [name, sum(group.num_rows - group.column(n).statistics.null_count for group in groups)]
         for n, name in enumerate(file.schema.names)
+        if name != SPAN
     ]
-    return "The rows are personal data, and are not shown.\n\n" + _table(["column", "rows with a value"], counts)
+    return "The rows are personal data, and are not shown.\n\n" + _table(["column", f"{counted} with a value"], counts)
 
 
 def _public(tables: dict[str, Version]) -> pd.Series:

@@ -81,15 +81,25 @@ def whole(target: Path, *, durable: bool = True) -> Iterator[Path]:
         remove(draft)
 
 
+@contextmanager
+def passing_folder(within: Path) -> Iterator[Path]:
+    """A name for one, which whoever writes there makes. If its process is killed, it goes with the drafts."""
+    folder = within / f".{uuid.uuid4().hex}{UNFINISHED}"
+    try:
+        yield folder
+    finally:
+        remove(folder)
+
+
 def write_if_changed(target: Path, content: bytes) -> None:
     if not target.exists() or target.read_bytes() != content:
         with whole(target) as draft:
             draft.write_bytes(content)
 
 
-def write_json(target: Path, value: Any) -> None:
+def write_json(target: Path, value: Any, indent: int | None = 1) -> None:
     with whole(target) as draft:
-        draft.write_text(json.dumps(value, indent=1, sort_keys=True, default=str), encoding="utf-8")
+        draft.write_text(json.dumps(value, indent=indent, sort_keys=True, default=str), encoding="utf-8")
 
 
 def read_json(path: Path) -> Any:
@@ -103,7 +113,7 @@ def remembered(note: Path, state: Any, find: Callable[[], Any]) -> Any:
             return kept["value"]
     value = find()
     with suppress(OSError):
-        write_json(note, {"state": digest(state), "value": value})
+        write_json(note, {"state": digest(state), "value": value}, indent=None)
     return value
 
 

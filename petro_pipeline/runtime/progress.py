@@ -37,7 +37,7 @@ class Listener:
     def count(self, label: str, done: int, total: int) -> None:
         pass
 
-    def finished(self, table: str, quarter: str) -> None:
+    def finished(self, table: str, quarter: str, rows: int) -> None:
         pass
 
 

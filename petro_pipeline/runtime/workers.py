@@ -1,9 +1,11 @@
 """Runs independent pieces of work: on this machine's cores, or on a Dask cluster."""
 
+import sys
 import time
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import lru_cache, partial
 from itertools import islice
 from pathlib import Path
 from typing import Any, TypeVar
@@ -16,13 +18,22 @@ CONNECT_SECONDS = 20
 WORKERLESS_SECONDS = 30
 
 
-def _run_piece(piece: Callable[[], T]) -> T:
-    from threadpoolctl import threadpool_limits
+@lru_cache(1)
+def _thread_pools(modules: int) -> Any:
+    from threadpoolctl import ThreadpoolController
 
-    # Sums come out the same only when they are taken in the same order, so a piece uses one thread
-    # for its linear algebra wherever it runs.
-    threadpool_limits(1, "blas")
-    return piece()
+    return ThreadpoolController()
+
+
+def one_thread(kind: str) -> Any:
+    """For "blas" or "openmp": from now on, or as a context. Sums are the same only when taken in the same order."""
+    # Looking for the libraries is slow, and only an import brings new ones.
+    return _thread_pools(len(sys.modules)).limit(limits=1, user_api=kind)
+
+
+def _run_piece(piece: Callable[..., T], common: Callable[[], tuple[Any, ...]]) -> T:
+    one_thread("blas")
+    return piece(*common())
 
 
 def read_ahead(items: Iterator[T]) -> Iterator[T]:
@@ -37,23 +48,20 @@ def read_ahead(items: Iterator[T]) -> Iterator[T]:
 class Workers:
     """This process's own threads."""
 
-    def map(self, label: str, pieces: Sequence[Callable[[], T]], *, alone: bool = False) -> list[T]:
-        """Results in the order of `pieces`. `alone` is for pieces that use every core themselves."""
+    def map(self, label: str, pieces: Sequence[Callable[..., T]], *common: Any, alone: bool = False) -> list[T]:
+        """Results in the order of `pieces`, each called with `common`. `alone` is for those that use every core."""
         results: list[T] = []
         pool = ThreadPoolExecutor(machine.cores())
         progress.listener().count(label, 0, len(pieces) or 1)
         try:
             # Libraries swap the warning filters, and among threads may put the wrong ones back.
             with warnings.catch_warnings():
-                for result in (map if alone else pool.map)(_run_piece, pieces):
+                for result in (map if alone else pool.map)(partial(_run_piece, common=lambda: common), pieces):
                     results.append(result)
                     progress.listener().count(label, len(results), len(pieces))
         finally:
             pool.shutdown(cancel_futures=True)
         return results
-
-    def close(self) -> None:
-        pass
 
 
 class Cluster(Workers):
@@ -117,8 +125,10 @@ class Cluster(Workers):
             if not sees_lake:
                 raise PetroError(f"{who} cannot see {shared}. Mount the lake at that path.")
 
-    def map(self, label: str, pieces: Sequence[Callable[[], T]], *, alone: bool = False) -> list[T]:
-        futures = [self.client.submit(_run_piece, piece, pure=False) for piece in pieces]
+    def map(self, label: str, pieces: Sequence[Callable[..., T]], *common: Any, alone: bool = False) -> list[T]:
+        # As a task of its own, it goes to each worker once, and is not lost with one.
+        sent = self.client.submit(partial(partial, tuple, common), pure=False)
+        futures = [self.client.submit(_run_piece, piece, sent, pure=False) for piece in pieces]
         while (done := sum(future.done() for future in futures)) < len(futures):
             for future in futures:
                 if future.status == "error":

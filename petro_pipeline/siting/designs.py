@@ -22,6 +22,8 @@ FEWEST_ALIKE = 3
 OTHER_SPEED = 100
 """Further than any two stations of one speed are apart."""
 OWN = "its own"
+Told = Mapping[Any, Any]
+"""What a design says of its hardware and its trade."""
 Offered = dict[str, dict[Any, Any]]
 
 
@@ -64,6 +66,11 @@ def _filled(given: np.ndarray, examples: np.ndarray, logs: np.ndarray, fast: np.
     return np.array([ports, dc_ports, middling[2] if np.isnan(power) else power])
 
 
+def _kinds(hardware: pd.DataFrame) -> np.ndarray:
+    """Each row's position among the distinct ones."""
+    return hardware.groupby(HARDWARE, dropna=False, sort=False).ngroup().to_numpy()
+
+
 def completed(places: pd.DataFrame, stations: pd.DataFrame) -> pd.DataFrame:
     """Each place's hardware. What it does not give is that of the middling station among those most like it.
 
@@ -74,8 +81,7 @@ def completed(places: pd.DataFrame, stations: pd.DataFrame) -> pd.DataFrame:
     distinct = given.drop_duplicates().to_numpy(copy=True)
     for n in np.flatnonzero(np.isnan(distinct).any(axis=1)):
         distinct[n] = _filled(distinct[n], *examples)
-    kind = given.groupby(HARDWARE, dropna=False, sort=False).ngroup().to_numpy()
-    found = pd.DataFrame(distinct[kind], places.index, HARDWARE)
+    found = pd.DataFrame(distinct[_kinds(given)], places.index, HARDWARE)
     return found.assign(dc_ports=found["dc_ports"].mask(found["dc_ports"] > found["ports"], found["ports"]))
 
 
@@ -107,9 +113,10 @@ def never_built(hardware: pd.DataFrame, stations: pd.DataFrame) -> np.ndarray:
     """`hardware` is completed."""
     built, known = completed(stations, stations), _known(stations)
     ours, theirs = (
-        np.column_stack([_logs(each)[:, known], is_fast(each) * known[1:].any()]) for each in (hardware, built)
+        np.column_stack([_logs(each)[:, known], is_fast(each) * known[1:].any()])
+        for each in (hardware[HARDWARE].drop_duplicates(), built.drop_duplicates())
     )
-    return KDTree(np.unique(theirs, axis=0)).query(ours, p=np.inf)[0] > np.log(ALIKE)
+    return (KDTree(theirs).query(ours, p=np.inf)[0] > np.log(ALIKE))[_kinds(hardware)]
 
 
 def in_words(hardware: pd.Series) -> str:
@@ -124,7 +131,7 @@ def each_in_words(hardware: pd.DataFrame) -> pd.Series:
     return kinds.ngroup().map(dict(enumerate(in_words(rows.iloc[0]) for _, rows in kinds))).astype("str")
 
 
-def with_design(places: pd.DataFrame, design: Mapping[Any, Any]) -> pd.DataFrame:
+def with_design(places: pd.DataFrame, design: Told) -> pd.DataFrame:
     """A place's own operator or price holds where the design names none."""
     hardware = {name: np.nan if design[name] is None else design[name] for name in HARDWARE if name in design}
     return places.assign(**hardware, **{name: design[name] for name in TRADE if pd.notna(design.get(name))})

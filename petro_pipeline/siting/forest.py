@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from sklearn import config_context
 from sklearn.tree import ExtraTreeRegressor
 from sklearn.tree._tree import NODE_DTYPE, TREE_LEAF, Tree
 
@@ -26,12 +27,15 @@ class Forest:
 
     @classmethod
     def fit(cls, inputs: np.ndarray, targets: np.ndarray, seed: int) -> "Forest":
-        leaf = int(np.clip(len(inputs) // 60, 3, 5))
+        leaf, inputs = int(np.clip(len(inputs) // 60, 3, 5)), np.asfortranarray(inputs, np.float32)
         # scikit-learn's own forest resets the process's warning filters for each tree, which breaks among threads.
-        trees = [
-            ExtraTreeRegressor(min_samples_leaf=leaf, max_features=0.33, random_state=each).fit(inputs, targets).tree_
-            for each in np.random.RandomState(seed).randint(2**31 - 1, size=TREES)
-        ]
+        with config_context(skip_parameter_validation=True):
+            trees = [
+                ExtraTreeRegressor(min_samples_leaf=leaf, max_features=0.33, random_state=each)
+                .fit(inputs, targets, check_input=False)
+                .tree_
+                for each in np.random.RandomState(seed).randint(2**31 - 1, size=TREES)
+            ]
         left, right, feature, threshold, value = (
             np.concatenate([getattr(tree, name).ravel() for tree in trees])
             for name in ("children_left", "children_right", "feature", "threshold", "value")

@@ -11,13 +11,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from scipy import sparse
-from scipy.linalg import cho_factor, cho_solve, lapack
+from scipy.linalg import blas, cho_factor, cho_solve, lapack
 from scipy.optimize import minimize
 from sklearn.linear_model import Ridge
 from sklearn.utils.extmath import safe_sparse_dot
 
 from petro_pipeline.siting.storage import Array
-from petro_pipeline.siting.terms import Terms, View
+from petro_pipeline.siting.terms import Terms, View, by_hardware
 
 GROUP = 500
 MOST_GROUPS = 16
@@ -31,24 +31,36 @@ def _groups(at: np.ndarray, rows: np.ndarray) -> list[np.ndarray]:
     return [group for half in halves for group in _groups(at, half)]
 
 
-def _weights(blocks: list[Any], scores: np.ndarray, groups: list[np.ndarray]) -> np.ndarray:
+class _Group:
+    """Some stations' kernels, each as its lower triangle."""
+
+    def __init__(self, blocks: list[Any], scores: np.ndarray) -> None:
+        self.scores, size = scores, len(scores)
+        column, row = np.triu_indices(size)
+        self.lower, self.times = column * size + row, np.where(row == column, 0.5, 1)
+        shapes = (safe_sparse_dot(block, block.T, dense_output=True).ravel()[self.lower] for block in blocks)
+        self.kernels = np.array([*shapes, row == column], np.float32)
+
+    def cost(self, weights: np.ndarray) -> tuple[float, np.ndarray]:
+        """The negative log likelihood, and its slope in each weight."""
+        covariance = np.zeros((len(self.scores),) * 2, order="F")
+        covariance.ravel("F")[self.lower] = weights.astype(np.float32) @ self.kernels
+        factor = cho_factor(covariance, lower=True, overwrite_a=True, check_finite=False)
+        solved = cho_solve(factor, self.scores, check_finite=False)
+        value = self.scores @ solved / 2 + np.log(np.diag(factor[0])).sum()
+        inverse = lapack.dpotri(factor[0], lower=1, overwrite_c=1)[0]
+        slope = blas.dsyr(-1, solved, lower=1, a=inverse, overwrite_a=1).ravel("F")[self.lower] * self.times
+        return value, self.kernels @ slope.astype(np.float32)
+
+
+def _weights(blocks: list[Any], scores: np.ndarray, members: list[np.ndarray]) -> np.ndarray:
     """Each term's, and then the noise's, under a weak prior that keeps a few stations from giving wild ones."""
-    prior, kernels = np.log([0.03] * len(blocks) + [0.5]), []
-    for rows in groups:
-        shapes = [safe_sparse_dot(block[rows], block[rows].T, dense_output=True) for block in blocks]
-        kernels.append(np.array([*shapes, np.eye(len(rows))], np.float32).reshape(len(prior), -1))
+    prior = np.log([0.03] * len(blocks) + [0.5])
+    groups = [_Group([block[rows] for block in blocks], scores[rows]) for rows in members]
 
     def cost(logs: np.ndarray) -> tuple[float, np.ndarray]:
-        value, slopes = ((logs - prior) ** 2).sum() / 4, (logs - prior) / 2
-        for rows, kernel in zip(groups, kernels, strict=True):
-            covariance = (np.exp(logs).astype(np.float32) @ kernel).reshape(len(rows), -1).astype(float)
-            factor = cho_factor(covariance, lower=True, check_finite=False)
-            solved = cho_solve(factor, scores[rows], check_finite=False)
-            inverse = np.tril(lapack.dpotri(factor[0], lower=1)[0])
-            slope = (inverse + np.tril(inverse, -1).T - np.outer(solved, solved)).astype(np.float32).ravel()
-            value += scores[rows] @ solved / 2 + np.log(np.diag(factor[0])).sum()
-            slopes += np.exp(logs) * (kernel @ slope) / 2
-        return value, slopes
+        values, slopes = zip(*(group.cost(np.exp(logs)) for group in groups), strict=True)
+        return ((logs - prior) ** 2).sum() / 4 + sum(values), (logs - prior) / 2 + np.exp(logs) * np.sum(slopes, 0)
 
     bounds = [(-9, 2)] * len(blocks) + [(-4, 2)]
     return np.exp(minimize(cost, prior, jac=True, bounds=bounds, options={"maxiter": 12, "ftol": 1e-4}).x)
@@ -64,8 +76,8 @@ class GaussianProcess:
 
     @classmethod
     def fit(cls, view: View, scores: np.ndarray) -> "GaussianProcess":
-        terms, groups = Terms.fit(view), _groups(view.at, np.arange(len(scores)))
-        if not (blocks := terms(view)):
+        (terms, blocks), groups = Terms.fit(view), _groups(view.at, np.arange(len(scores)))
+        if not blocks:
             return cls(terms, float(scores.mean()), {}, {})
         *weights, noise = _weights(list(blocks.values()), scores, groups[:: -(-len(groups) // MOST_GROUPS)])
         scaled = [sparse.csr_array(block * np.sqrt(each)) for block, each in zip(blocks.values(), weights, strict=True)]
@@ -79,16 +91,22 @@ class GaussianProcess:
         }
         return cls(terms, float(ridge.intercept_), effects, usual)
 
+    def _of(self, blocks: dict[str, Any]) -> dict[str, np.ndarray]:
+        return {name: block @ self.effects_of[name] for name, block in blocks.items() if name in self.effects_of}
+
     def of_numbers(self, view: View) -> np.ndarray:
         """The sum of the effects that the surroundings have a part in."""
-        blocks = self.terms.of_numbers(view)
-        return sum(
-            (blocks[name] @ self.effects_of[name] for name in blocks if name in self.effects_of), np.zeros(len(view.at))
-        )
+        return sum(by_hardware(self._of(self.terms.of_numbers(view)), view).values(), np.zeros(len(view.at)))
 
-    def effects(self, view: View, *, learned_from: bool = False) -> pd.DataFrame:
+    def of_the_place(self, view: View) -> dict[str, np.ndarray]:
+        """The part of `effects` that holds for any design there."""
+        return self._of(self.terms.of_the_place(view))
+
+    def effects(
+        self, view: View, of_the_place: dict[str, np.ndarray] | None = None, *, learned_from: bool = False
+    ) -> pd.DataFrame:
         """What each term adds to `level`. Except in the training rows, a text that is not given has the mean effect."""
-        found = {name: block @ self.effects_of[name] for name, block in self.terms(view).items()}
+        found = by_hardware(of_the_place or self.of_the_place(view), view) | self._of(self.terms.of_the_station(view))
         for name, usual in () if learned_from else self.usual.items():
             found[name] = np.where(view.texts[name.partition(":")[0]].isna(), usual, found[name])
         return pd.DataFrame(found, range(len(view.at)), dtype=float)

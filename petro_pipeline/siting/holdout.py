@@ -14,24 +14,27 @@ import numpy as np
 import pandas as pd
 
 from petro_pipeline.labels.classes import fit_classes
+from petro_pipeline.lake.frames import is_among
 from petro_pipeline.models.contract import Setup
 from petro_pipeline.models.training.fitting import Fit, run_fits
 from petro_pipeline.runtime import disk
 from petro_pipeline.runtime.errors import PetroError
 from petro_pipeline.runtime.workers import Workers
+from petro_pipeline.siting import storage
 from petro_pipeline.siting.blend import blend_weights
 from petro_pipeline.siting.designs import completed
 from petro_pipeline.siting.evidence import LEVELS, knowing
-from petro_pipeline.siting.map_models import PARTS, MapParts
+from petro_pipeline.siting.map_models import PARTS, Learned, MapParts
 from petro_pipeline.siting.ranges import Ranges
 from petro_pipeline.siting.scale import DemandScale
-from petro_pipeline.siting.station_reader import class_worth, facts_of, prepared
+from petro_pipeline.siting.station_reader import class_worth, facts_of, prepared, rounded
 from petro_pipeline.study.settings import Labels
 
 SCHEMES = {"cells": "new_sites", "districts": "district"}
 WORTH = "worth.json"
 """Beside a fold's PETRoberta: the score that each of its classes stands for."""
 BLENDS = "blends.json"
+PARTS_FILE = "fold-{}.safetensors"
 RATED, LEVEL = "rated:", "level:"
 """Names that no layer can have."""
 
@@ -40,17 +43,19 @@ RATED, LEVEL = "rated:", "level:"
 class Evidence:
     sites: pd.DataFrame
     records: pd.DataFrame
+    """Those that are compared."""
     station_records: pd.DataFrame
     """The station features of the same records, row for row."""
 
     @classmethod
     def of(cls, sites: pd.DataFrame, records: pd.DataFrame, station_days: pd.DataFrame) -> "Evidence":
+        records = records[records["compared"]].reset_index(drop=True)
         return cls(sites, records, records[["station_id", "day"]].merge(station_days, how="left"))
 
 
 def _relabelled(evidence: Evidence, seen: pd.Series, labels: Labels, setup: Setup) -> pd.DataFrame:
     """The seen stations' records, in classes found without the hidden ones."""
-    rows = evidence.records["compared"] & evidence.records["station_id"].isin(seen)
+    rows = is_among(evidence.records["station_id"], seen)
     measured = evidence.station_records[rows].reset_index(drop=True)
     try:
         classes = fit_classes(measured, labels, setup.classes, setup.seed).assign(measured)
@@ -71,37 +76,37 @@ class Hiding:
     scale: DemandScale
 
 
-def _on_the_map(seen: pd.DataFrame, levels: dict[str, pd.DataFrame], seed: int) -> Hiding:
-    """`levels` are the hidden stations, with so much known of them."""
-    parts, estimates, hidden = MapParts(seen).fit(seed), {}, levels["all"]
-    view = parts.view(hidden)
-    for level, known in levels.items():
-        estimates[level] = pd.DataFrame(parts.predict(parts.view(known, view)), hidden.index, PARTS[1:])
+def _without(
+    evidence: Evidence, setup: Setup, labels: Labels, folder: Path, *, scheme: str, hiding: tuple[int, ...]
+) -> tuple[Hiding, Fit]:
+    """The map's parts as fitted without these folds, and the PETRoberta that is to be."""
+    sites, is_hidden = evidence.sites, evidence.sites[SCHEMES[scheme]].isin(hiding)
+    seen, hidden, levels = sites[~is_hidden], sites[is_hidden], LEVELS if len(hiding) == 1 else ("all",)
+    known = pd.concat([knowing(sites, each)[is_hidden].assign(**{LEVEL: each}) for each in levels], ignore_index=True)
+    parts, keep = MapParts(seen).fit(setup.seed), scheme == "cells" and len(hiding) == 1
+    if keep:
+        storage.save(Learned, parts.learned, folder / PARTS_FILE.format(*hiding))
+    estimates = dict(zip(levels, np.split(parts.predict(parts.view(known)), len(levels)), strict=True))
     real = parts.scale.score(hidden["demand"].to_numpy())
-    return Hiding(
-        estimates, completed(hidden, seen).assign(new_operator=parts.is_new_operator(hidden), real=real), parts.scale
+    found = Hiding(
+        {level: pd.DataFrame(values, hidden.index, PARTS[1:]) for level, values in estimates.items()},
+        completed(hidden, seen).assign(new_operator=parts.is_new_operator(hidden), real=real),
+        parts.scale,
     )
+    reader, rows = prepared(setup, _relabelled(evidence, seen["station_id"], labels, setup), seen)
+    test = rounded(evidence.records, setup.features).merge(facts_of(known, seen).join(known[["station_id", LEVEL]]))
+    return found, Fit("-".join(map(str, [scheme, *hiding])), reader, rows, test, True, keep)
 
 
 def _hide(
     evidence: Evidence, scheme: str, setup: Setup, labels: Labels, folder: Path, checkpoints: Path, workers: Workers
 ) -> dict[tuple[int, ...], Hiding]:
     """Each fold, and each pair of them."""
-    sites, fold = evidence.sites, evidence.sites[SCHEMES[scheme]]
-    compared, pieces, fits = evidence.records[evidence.records["compared"]], [], {}
-    known = {level: knowing(sites, level) for level in LEVELS}
-    for hiding in (*combinations(sorted(set(fold)), 1), *combinations(sorted(set(fold)), 2)):
-        seen = sites[~fold.isin(hiding)]
-        levels = {level: known[level][fold.isin(hiding)] for level in (LEVELS if len(hiding) == 1 else ["all"])}
-        pieces.append(partial(_on_the_map, seen, levels, setup.seed))
-        reader, rows = prepared(setup, _relabelled(evidence, seen["station_id"], labels, setup), seen)
-        told = {level: facts_of(hidden, seen).set_axis(hidden["station_id"]) for level, hidden in levels.items()}
-        test = pd.concat(
-            compared.join(told[each], on="station_id", how="inner").assign(**{LEVEL: each}) for each in levels
-        )
-        keep = scheme == "cells" and len(hiding) == 1
-        fits[hiding] = Fit("-".join(map(str, [scheme, *hiding])), reader, rows, test, True, keep)
-    found = dict(zip(fits, workers.map(f"hiding {scheme}: map models", pieces), strict=True))
+    sites, folds = evidence.sites, sorted(set(evidence.sites[SCHEMES[scheme]]))
+    hidings = [*combinations(folds, 1), *combinations(folds, 2)]
+    pieces = [partial(_without, scheme=scheme, hiding=hiding) for hiding in hidings]
+    made = workers.map(f"hiding {scheme}: map models", pieces, evidence, setup, labels, folder)
+    found, fits = (dict(zip(hidings, each, strict=True)) for each in zip(*made, strict=True))
     classed = run_fits(f"hiding {scheme}: PETRoberta", list(fits.values()), checkpoints, workers)
     for (hiding, fit), fitted in zip(fits.items(), classed, strict=True):
         scores = pd.Series(found[hiding].scale.score(sites["demand"].to_numpy()), sites["station_id"])
@@ -160,7 +165,7 @@ def _estimate_scheme(
 def hold_out(
     evidence: Evidence, setup: Setup, labels: Labels, folder: Path, checkpoints: Path, workers: Workers
 ) -> pd.DataFrame:
-    """Also leaves in `folder` each fold's PETRoberta, and the blends' weights."""
+    """Also leaves in `folder` each fold's PETRoberta and other parts, and the blends' weights."""
     return pd.concat(
         _estimate_scheme(
             evidence.sites, scheme, _hide(evidence, scheme, setup, labels, folder, checkpoints, workers), folder

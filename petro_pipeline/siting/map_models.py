@@ -1,12 +1,14 @@
 """The parts of the demand estimate that read numbers: nearby stations, trees and a Gaussian process."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy.spatial import KDTree
 
 from petro_pipeline.geo.distance import in_space, on_a_plane
+from petro_pipeline.lake.frames import is_among
 from petro_pipeline.models.scaling import fit_scaling, scaled
 from petro_pipeline.siting.designs import completed, is_fast, word_columns
 from petro_pipeline.siting.forest import Forest
@@ -27,7 +29,9 @@ def wide_columns(places: pd.DataFrame) -> list[str]:
 
 def folded(texts: pd.Series) -> pd.Series:
     """Without letter case or punctuation."""
-    return texts.astype("str").str.casefold().str.replace(r"[\s!-/:-@\[-`{-~]+", " ", regex=True).str.strip()
+    position, distinct = pd.factorize(texts.astype("str"), use_na_sentinel=False)
+    plain = distinct.str.casefold().str.replace(r"[\s!-/:-@\[-`{-~]+", " ", regex=True).str.strip()
+    return pd.Series(plain.take(position), texts.index)
 
 
 def _with_round_ends(stations: pd.DataFrame) -> np.ndarray:
@@ -66,7 +70,7 @@ class MapParts:
         self.usual_hardware, self.varies = hardware.mean().to_numpy(), (hardware.nunique() > 1).to_numpy()
 
     def fit(self, seed: int) -> "MapParts":
-        view, demand = self._view(self.stations), _with_round_ends(self.stations)
+        view, demand = self._view(self.stations, np.empty(0)), _with_round_ends(self.stations)
         scores = (scale := DemandScale.fit(demand)).score(demand)
         process = GaussianProcess.fit(view, scores)
         own = process.effects(view, learned_from=True).filter(regex=OF_THE_STATION).sum(axis=1).to_numpy()
@@ -80,8 +84,9 @@ class MapParts:
         return self.learned.scale
 
     def numbers(self, places: pd.DataFrame) -> np.ndarray:
-        given = places.reindex(columns=self.columns).apply(pd.to_numeric, errors="coerce")
-        return scaled(given, self.scaling)
+        given = places.reindex(columns=self.columns)
+        texts = given.select_dtypes(exclude="number")
+        return scaled(given.assign(**{name: pd.to_numeric(texts[name], "coerce") for name in texts}), self.scaling)
 
     def _hardware(self, places: pd.DataFrame) -> pd.DataFrame:
         whole = completed(places, self.stations)
@@ -101,36 +106,38 @@ class MapParts:
         # As if one more station, of average demand, stood at a middling distance.
         return np.column_stack([(weight * rest).sum(axis=1) / (weight.sum(axis=1) + 0.5) for weight in weights])
 
-    def _view(self, places: pd.DataFrame) -> View:
+    def _station(self, places: pd.DataFrame) -> dict[str, Any]:
         hardware = np.where(self.varies, self._hardware(places).to_numpy() - self.usual_hardware, 0)
-        return View(
-            at=on_a_plane(places, self.centre),
-            numbers=self.numbers(places),
-            hardware=hardware,
-            fast=hardware[:, -1:] + self.usual_hardware[-1] * self.varies[-1],
-            price=scaled(places.reindex(columns=["price"]), self.price_scaling),
-            youth=places.reindex(columns=["youth"]).fillna(0).to_numpy(float),
-            texts=places.reindex(columns=self.texts).apply(folded),
-            nearby=np.empty(0),
-        )
+        return {
+            "hardware": hardware,
+            "fast": hardware[:, -1:] + self.usual_hardware[-1] * self.varies[-1],
+            "price": scaled(places.reindex(columns=["price"]), self.price_scaling),
+            "youth": places.reindex(columns=["youth"]).fillna(0).to_numpy(float),
+            "texts": places.reindex(columns=self.texts).apply(folded),
+        }
+
+    def _view(self, places: pd.DataFrame, nearby: np.ndarray) -> View:
+        return View(on_a_plane(places, self.centre), self.numbers(places), nearby=nearby, **self._station(places))
 
     def view(self, places: pd.DataFrame, same_places: View | None = None) -> View:
-        nearby = same_places.nearby if same_places else self._nearby(places, self.learned.rest)
-        return replace(self._view(places), nearby=nearby)
+        """`same_places` may differ in their design and their texts alone."""
+        if same_places:
+            return replace(same_places, **self._station(places))
+        return self._view(places, self._nearby(places, self.learned.rest))
 
     def _tree_inputs(self, view: View) -> np.ndarray:
         return np.column_stack([view.numbers, view.nearby, view.at, view.hardware[:, self.varies]]).astype(np.float32)
 
     def is_new_operator(self, places: pd.DataFrame) -> np.ndarray:
         theirs, known = folded(places.reindex(columns=["operator"])["operator"]), folded(self.stations["operator"])
-        return (theirs.notna() & ~theirs.isin(known)).to_numpy() & known.notna().any()
+        return (theirs.notna() & ~is_among(theirs, known)).to_numpy() & known.notna().any()
 
     def by_trees(self, view: View) -> np.ndarray:
         return self.learned.forest.predict(self._tree_inputs(view))
 
-    def predict(self, view: View) -> np.ndarray:
+    def predict(self, view: View, of_the_place: dict[str, np.ndarray] | None = None) -> np.ndarray:
         """[places, 3], in the order of PARTS after the first."""
-        effects = (process := self.learned.process).effects(view)
+        effects = (process := self.learned.process).effects(view, of_the_place)
         own = effects.filter(regex=OF_THE_STATION).sum(axis=1).to_numpy() + self.learned.offset
         return np.column_stack(
             [own + view.nearby[:, 1], own + self.by_trees(view), process.level + effects.sum(axis=1)]

@@ -15,6 +15,7 @@ SELECT cell_days.* REPLACE (
 FROM cell_days
 JOIN crowds USING (cell_id);
 
+-- A cell whose days are stored in runs has one value throughout, so its rows need no weights.
 CREATE TEMP TABLE cell_means AS
 SELECT
     cell_id, lon, lat, publish,
@@ -25,9 +26,12 @@ GROUP BY cell_id, lon, lat, publish;
 
 -- Every sixth day or so, which takes in each day of the week. Without traces all days are alike.
 CREATE TEMP TABLE rated_days AS
-WITH days AS (
-    SELECT day FROM cell_days GROUP BY day
+WITH spans AS (
+    SELECT day, "days in a row" FROM cell_days GROUP BY ALL
     HAVING count(traffic_volume) > 0 OR NOT EXISTS (FROM cell_days WHERE traffic_volume IS NOT NULL)
+),
+days AS (
+    SELECT DISTINCT day + unnest(range("days in a row"))::INTEGER AS day FROM spans
 ),
 chosen AS (
     SELECT day FROM days
@@ -35,4 +39,8 @@ chosen AS (
         $traced AND EXISTS (FROM cell_days WHERE traffic_volume IS NOT NULL), greatest(1, count(*) OVER () // $days), 1000
     ) = 0
 )
-FROM masked SEMI JOIN chosen USING (day);
+SELECT masked.* EXCLUDE ("days in a row") REPLACE (rated AS day)
+FROM masked
+JOIN (
+    SELECT spans.*, chosen.day AS rated FROM spans JOIN chosen ON chosen.day - spans.day BETWEEN 0 AND "days in a row" - 1
+) USING (day, "days in a row");

@@ -7,6 +7,7 @@ import pandas as pd
 
 from petro_pipeline.geo.place_names import place_names
 from petro_pipeline.geo.polygons import is_inside
+from petro_pipeline.lake.frames import is_among
 from petro_pipeline.lake.version import Version
 from petro_pipeline.models.encoder.files import EncoderFiles
 from petro_pipeline.runtime.workers import Workers
@@ -40,8 +41,7 @@ class Rater:
         folders = tables["demand_model"].folder, tables["holdout"].folder, tables["rating_model"].folder
         return cls(Region.read(tables), Estimator(stations, records, *folders, encoder, workers), ramp, sites)
 
-    def _estimate(self, places: pd.DataFrame, days: pd.DataFrame) -> pd.DataFrame:
-        found = self.estimator.estimate(places, days, sites=self.sites)
+    def _with_first_year(self, found: pd.DataFrame) -> pd.DataFrame:
         young = at_age(found, self.ramp, np.full((1, YEAR), 1 / YEAR))
         return found.join(young.rename(columns=lambda name: name.replace("demand", "first_year")))
 
@@ -50,13 +50,14 @@ class Rater:
         features, records = days.columns.drop(["place", "cell_id"]), self.estimator.records
         met = records[features].notna().any(axis=1).groupby(records["station_id"]).any().mean() <= NEARLY_ALL
         has_one = places.index.isin(days.dropna(subset=features, how="all")["place"])
-        return places["cell_id"].isin(self.estimator.sites.query("publish")["cell_id"]) | has_one | met
+        return is_among(places["cell_id"], self.estimator.sites.query("publish")["cell_id"]) | has_one | met
 
     def rate(self, places: pd.DataFrame, exclusions: pd.DataFrame, named: pd.DataFrame) -> pd.DataFrame:
         """`places` have their surroundings. One that cannot be rated is still listed."""
         days, result = base_days(self.region, places, sites=self.sites), places.assign(evidence="no_data")
         if len(known := places[self._can_be_rated(places, days)]):
-            found = self._estimate(known, days).sort_values(["demand", "score"], ascending=False, kind="stable")
+            found = self._with_first_year(self.estimator.estimate(known, days, sites=self.sites))
+            found = found.sort_values(["demand", "score"], ascending=False, kind="stable")
             unlike = is_unlike(parts := self.estimator.parts(), known)[found.index]
             best = found.index if self.sites else unlike.sort_values(kind="stable").index[:MOST_EXPLAINED]
             found = found.join(most_similar(parts, known)).assign(
@@ -83,11 +84,12 @@ class Rater:
             # What a candidate says of its own hardware has no bearing on another design there.
             unlike = is_unlike(self.estimator.parts(), known)
             rated = rated.assign(evidence=unlike.map({True: "unlike", False: "ok"})).fillna({"evidence": "no_data"})
-        for design in designs.reindex(columns=["design", *HARDWARE, *TRADE]).to_dict("records"):
-            told = with_design(known, design)
+        offered = designs.reindex(columns=["design", *HARDWARE, *TRADE]).to_dict("records")
+        estimates = self.estimator.estimate_designs(known, days, offered, sites=self.sites)
+        for design in offered:
             result = rated.assign(design=design["design"])
             if len(known):
-                found = self._estimate(told, days).join(told.reindex(columns=TRADE))
+                found = self._with_first_year(next(estimates)).join(with_design(known, design).reindex(columns=TRADE))
                 result = result.join(found.assign(rank=found["demand"].rank(method="first", ascending=False)))
                 result.loc[found.index[found["never_built"]], "evidence"] = "unlike"
             results.append(result)

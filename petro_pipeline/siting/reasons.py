@@ -63,6 +63,10 @@ class Facts:
     def by_trees(self) -> np.ndarray:
         return self.parts.by_trees(self.view)
 
+    @cached_property
+    def of_the_place(self) -> dict[str, np.ndarray]:
+        return self.parts.learned.process.of_the_place(self.view)
+
     def of_the_surroundings(self) -> Iterator[Fact]:
         view, learned, columns = self.view, self.parts.learned, pd.Series(self.parts.columns)
         group, by_process = columns.str.partition(":")[0], learned.process.of_numbers(view)
@@ -81,7 +85,7 @@ class Facts:
         """Only where the models agree with what a reader would see at the nearest stations."""
         view, nearby = self.view, self.view.nearby[:, 1]
         by_trees = self.by_trees - self.parts.by_trees(replace(view, nearby=np.zeros_like(view.nearby)))
-        by_process = self.parts.learned.process.effects(view).filter(regex=OF_THE_AREA).sum(axis=1)
+        by_process = self.parts.learned.process.effects(view, self.of_the_place).filter(regex=OF_THE_AREA).sum(axis=1)
         effect = self.weights @ [nearby, by_trees, by_process]
         words = (f"stations in the area do {how} for their design" for how in ("poorly", "well"))
         yield effect * (effect * nearby > 0), _either(nearby > 0, *words)
@@ -96,10 +100,10 @@ class Facts:
     def of_the_station(self) -> Iterator[Fact]:
         facts = [HARDWARE, ["price"], *([name] for name in self.parts.texts)]
         facts = [names for names in facts if self.places.reindex(columns=names).notna().any(axis=None)]
-        estimates = self.parts.predict(self.view) if facts else None
+        estimates = self.parts.predict(self.view, self.of_the_place) if facts else None
         for names in facts:
             untold = self.parts.view(self.places.drop(columns=names, errors="ignore"), self.view)
-            effect = (estimates - self.parts.predict(untold)) @ self.weights
+            effect = (estimates - self.parts.predict(untold, self.of_the_place)) @ self.weights
             if names == HARDWARE:
                 yield effect, self._hardware()
             elif names == ["price"]:

@@ -5,6 +5,7 @@ import pandas as pd
 from sklearn.neighbors import NearestNeighbors
 
 from petro_pipeline.geo.distance import in_space, nearest
+from petro_pipeline.lake.frames import is_among
 from petro_pipeline.siting.designs import completed, is_fast
 from petro_pipeline.siting.map_models import MapParts, wide_columns
 
@@ -38,7 +39,7 @@ def is_unlike(parts: MapParts, places: pd.DataFrame) -> pd.Series:
     if enough:
         spacing = NearestNeighbors(n_neighbors=1).fit(in_space(one_a_cell)).kneighbors()[0]
         unlike |= nearest(places, stations)[0] > 2 * np.quantile(spacing, 0.98)
-    return unlike & ~places["cell_id"].isin(public["cell_id"])
+    return unlike & ~is_among(places["cell_id"], public["cell_id"])
 
 
 def most_similar(parts: MapParts, places: pd.DataFrame) -> pd.DataFrame:

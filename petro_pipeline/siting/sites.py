@@ -11,6 +11,7 @@ from sklearn.model_selection import GroupKFold
 from petro_pipeline.features.demand import least_days, mean_demand
 from petro_pipeline.geo.distance import in_space
 from petro_pipeline.geo.polygons import shapes_of
+from petro_pipeline.lake.frames import is_among
 from petro_pipeline.runtime.errors import PetroError
 from petro_pipeline.siting.designs import HARDWARE, TRADE, like_groups, word_columns
 from petro_pipeline.siting.ramp import aged, youth
@@ -61,10 +62,10 @@ def describe_sites(
 
 def not_learned_from(stations: pd.DataFrame, station_days: pd.DataFrame, learned: pd.Series) -> dict[str, int]:
     """How many open stations the estimate does not learn from, by reason."""
-    ids, demand = stations["station_id"][~stations["station_id"].isin(learned)], mean_demand(station_days)
+    ids, demand = stations["station_id"][~is_among(stations["station_id"], learned)], mean_demand(station_days)
     reasons = {
-        "with no use": ~ids.isin(station_days["station_id"]) | ids.isin(demand.index),
-        "with no whole record": ~ids.isin(station_days.loc[~station_days["partial"], "station_id"]),
+        "with no use": ~is_among(ids, station_days["station_id"]) | is_among(ids, demand.index),
+        "with no whole record": ~is_among(ids, station_days.loc[~station_days["partial"], "station_id"]),
     }
     found = np.select(list(reasons.values()), list(reasons), f"with under {least_days(station_days)} days in service")
     return dict(Counter(map(str, found)).most_common())

@@ -7,6 +7,8 @@ import numpy as np
 import safetensors.numpy
 from pydantic import PlainSerializer, PlainValidator, SerializationInfo, TypeAdapter, ValidationInfo
 
+from petro_pipeline.runtime import disk
+
 T = TypeVar("T")
 
 
@@ -26,7 +28,8 @@ Array = Annotated[np.ndarray, PlainValidator(_take_back), PlainSerializer(_put_a
 
 def save(kind: type[T], fitted: T, path: Path) -> None:
     layout = TypeAdapter(kind).dump_json(fitted, context=(arrays := dict[str, np.ndarray]()))
-    path.write_bytes(safetensors.numpy.save(arrays, {"layout": layout.decode()}))
+    with disk.whole(path, durable=False) as draft:
+        draft.write_bytes(safetensors.numpy.save(arrays, {"layout": layout.decode()}))
 
 
 def load(kind: type[T], path: Path) -> T:

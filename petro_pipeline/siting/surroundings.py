@@ -9,6 +9,7 @@ from scipy.spatial import KDTree
 
 from petro_pipeline.features.layers import layer_values
 from petro_pipeline.geo.distance import in_space
+from petro_pipeline.runtime import machine
 from petro_pipeline.siting.region import TRAFFIC, Region
 from petro_pipeline.study.source_settings import prompt_features
 
@@ -32,8 +33,13 @@ Columns = dict[str, np.ndarray]
 
 
 def _counts(region: Region, group: str, points: pd.DataFrame, places: np.ndarray, radii: tuple[int, ...]) -> Columns:
-    near = region.tree(f"{group}:{radii}", points).query_ball_point
-    return {f"{group}:{radius}m": near(places, radius, return_length=True).astype(float) for radius in radii}
+    tree, counts, rows = region.tree(f"{group}:{radii}", points), {}, np.arange(len(places))
+    # Most of a country has none within the widest radius, and so none within the others.
+    for radius in sorted(radii, reverse=True):
+        counts[radius] = np.zeros(len(places))
+        counts[radius][rows] = tree.query_ball_point(places[rows], radius, return_length=True, workers=machine.cores())
+        rows = np.flatnonzero(counts[radius])
+    return {f"{group}:{radius}m": counts[radius] for radius in radii}
 
 
 def _pois(region: Region, places: np.ndarray) -> Columns:
@@ -100,7 +106,7 @@ def surroundings(region: Region, places: pd.DataFrame, *, sites: bool) -> pd.Dat
     columns = _pois(region, at) | _roads(region, at) | _traffic(region, places, at) | _competitors(region, places, at)
     layered = layer_values(region.layer_settings, region.layers, places, region.grid, sites=sites)
     columns |= {f"{feature}:layer": layered[feature].to_numpy() for feature in layered}
-    return pd.DataFrame(columns, places.index)
+    return pd.DataFrame(columns, places.index, copy=False)
 
 
 def base_days(region: Region, places: pd.DataFrame, *, sites: bool) -> pd.DataFrame:

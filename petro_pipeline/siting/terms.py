@@ -106,17 +106,17 @@ class Words:
 
 @dataclass(frozen=True)
 class Terms:
-    """A term that the training stations cannot tell apart is left out. One about a text is named text:detail."""
+    """A term about a text is named text:detail."""
 
     nodes: dict[int, Array]
     surroundings: Smooth
     hardware: Smooth | None
     values: dict[str, list[str]]
     words: dict[str, Words]
-    names: list[str]
 
     @classmethod
-    def fit(cls, view: View) -> "Terms":
+    def fit(cls, view: View) -> tuple["Terms", dict[str, Any]]:
+        """With the stations' blocks, of those terms that tell them apart."""
         texts = {name: view.texts[name].dropna() for name in view.texts if view.texts[name].nunique() > 1}
         terms = cls(
             nodes={spacing: np.unique(_nodes(view.at, spacing)[0]) for spacing in SPACINGS_M},
@@ -124,40 +124,38 @@ class Terms:
             hardware=Smooth.fit(view.hardware, 0.5, 60) if view.hardware.any() else None,
             values={name: list(np.unique(known)) for name, known in texts.items() if name != "name"},
             words={},
-            names=[],
         )
         for name, known in texts.items():
             with suppress(ValueError):
                 terms.words[name] = Words.fit(name, known)
-        blocks, first = terms._all(view), [0] * len(view.at)
-        return replace(terms, names=[name for name, block in blocks.items() if abs(block - block[first]).max() > 0])
+        blocks, first = by_hardware(terms.of_the_place(view), view) | terms.of_the_station(view), [0] * len(view.at)
+        return terms, {name: block for name, block in blocks.items() if abs(block - block[first]).max() > 0}
 
     def of_numbers(self, view: View) -> dict[str, Any]:
-        """The terms that read the surroundings."""
+        """The terms of the place that read the surroundings."""
         linear = view.numbers / np.sqrt(view.numbers.shape[1])
         blocks = {"surroundings": linear, "surroundings, curved": self.surroundings(view.numbers)}
-        if self.hardware:
-            blocks |= {
-                "fast by surroundings": linear * view.fast,
-                "ports by surroundings": linear * view.hardware[:, :1],
-            }
-        return blocks
+        return blocks | ({"fast by surroundings": linear, "ports by surroundings": linear} if self.hardware else {})
 
-    def _all(self, view: View) -> dict[str, Any]:
+    def of_the_place(self, view: View) -> dict[str, Any]:
+        """Before `by_hardware`."""
         blocks = self.of_numbers(view)
         for spacing, nodes in self.nodes.items():
             keys, weights = _nodes(view.at, spacing)
             position = pd.Index(nodes).get_indexer(keys.ravel()).reshape(keys.shape)
             blocks[f"{spacing} m"] = _chosen(position, weights, len(nodes))
         if self.hardware:
-            distinct, kind = np.unique(view.hardware, axis=0, return_inverse=True)
             area = sparse.hstack([blocks["4000 m"], blocks["64000 m"]], "csr") / np.sqrt(2)
-            blocks |= {
-                "hardware": view.hardware,
-                "hardware, curved": self.hardware(distinct)[kind],
-                "fast by area": area.multiply(view.fast).tocsr(),
-                "ports by area": blocks["4000 m"].multiply(view.hardware[:, :1]).tocsr(),
-            }
+            blocks |= {"fast by area": area, "ports by area": blocks["4000 m"]}
+        return blocks
+
+    def of_the_station(self, view: View) -> dict[str, Any]:
+        blocks: dict[str, Any] = {}
+        if self.hardware:
+            # Each row as one value, which sorts many times faster.
+            rows = np.ascontiguousarray(view.hardware).view(f"V{view.hardware[0].nbytes}")[:, 0]
+            _, first, kind = np.unique(rows, return_index=True, return_inverse=True)
+            blocks |= {"hardware": view.hardware, "hardware, curved": self.hardware(view.hardware[first])[kind]}
         for name, values in self.values.items():
             position = pd.Index(values).get_indexer(view.texts[name])
             blocks[f"{name}:value"] = _chosen(position[:, None], np.ones(1), len(values))
@@ -170,6 +168,11 @@ class Terms:
         blocks |= {f"{name}:words": words(view.texts[name]) for name, words in self.words.items()}
         return blocks | {"price": view.price, "youth": 3 * view.youth}
 
-    def __call__(self, view: View) -> dict[str, Any]:
-        blocks = self._all(view)
-        return {name: blocks[name] for name in self.names}
+
+def by_hardware(terms: dict[str, Any], view: View) -> dict[str, Any]:
+    """Multiplies those of a place's blocks, or of their effects, that are named "fast by" or "ports by"."""
+    factors, found = {"fast": view.fast[:, 0], "ports": view.hardware[:, 0]}, dict(terms)
+    for name, values in terms.items():
+        if " by " in name:
+            found[name] = sparse.diags_array(factors[name.partition(" by ")[0]]) @ values
+    return found

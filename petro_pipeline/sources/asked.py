@@ -8,12 +8,13 @@ from typing import Any
 
 import pandas as pd
 
+from petro_pipeline.lake.side_files import LEDGER
 from petro_pipeline.runtime import progress
 from petro_pipeline.runtime.errors import PetroError
 from petro_pipeline.runtime.workers import Workers
 from petro_pipeline.sources.candidates import read_candidates
 from petro_pipeline.sources.formats.names import plain, synonyms
-from petro_pipeline.sources.reading.intake import LEDGER, Intake
+from petro_pipeline.sources.reading.intake import Intake
 from petro_pipeline.sources.reading.sheets import sheets_of
 from petro_pipeline.study.source_settings import ATTRIBUTE, NAMED_DESIGN, POSITION, Candidates, File, listed
 from petro_pipeline.study.study_file import Study

@@ -76,7 +76,7 @@ def read_meters(intake: Intake, stations: pd.DataFrame | None) -> Iterator[pa.Re
     if meters is None:
         return
     reader = intake.reader("meters", meters) if meters.path else WideReader(intake.study, meters, intake.quarter)
-    with spooled(intake, reader, stations) as database:
+    with spooled(intake, reader, stations) as (reader, database):
         if reader.origins and not reader.present & {"energy_kwh", "charging_hours"}:
             raise PetroError(
                 f"{reader.origins[0].label} has no column for energy_kwh or charging_hours, and [meters] needs one. "

@@ -19,14 +19,14 @@ HERE = Path(__file__).parent
 def polled_ports(intake: Intake, stations: pd.DataFrame) -> pd.Series:
     if not intake.study.polls or stations["ports"].notna().all():
         return pd.Series(dtype=float)
-    with spooled(intake, intake.reader("polls", intake.study.polls), stations.assign(site=None)) as database:
+    with spooled(intake, intake.reader("polls", intake.study.polls), stations.assign(site=None)) as (_, database):
         return run_script(database, HERE / "polled_ports.sql", **intake.bounds).df().set_index("station_id")["ports"]
 
 
 def read_polls(intake: Intake, stations: pd.DataFrame | None) -> Iterator[pa.RecordBatch]:
     if intake.study.polls is None:
         return
-    with spooled(intake, reader := intake.reader("polls", intake.study.polls), stations) as database:
+    with spooled(intake, intake.reader("polls", intake.study.polls), stations) as (reader, database):
         run_script(database, HERE / "polls.sql", over_rating=OVER_RATING, **intake.bounds)
         intake.account(database, [reader])
         hours = {hour for (hour,) in database.sql("SELECT DISTINCT hour(time) FROM polls").fetchall()}

@@ -46,7 +46,7 @@ def read_sessions(intake: Intake, stations: pd.DataFrame | None) -> Iterator[pa.
     if study.sessions is None:
         return
     reader, limits = intake.reader("sessions", study.sessions), study.limits
-    with spooled(intake, reader, stations) as database:
+    with spooled(intake, reader, stations) as (reader, database):
         if reader.origins and not reader.present & {"end", "duration"}:
             raise PetroError(
                 f"{reader.origins[0].label} has no column for end or duration, and [sessions] needs one. "

@@ -8,6 +8,7 @@ from petro_pipeline.runtime.errors import PetroError
 from petro_pipeline.sources.quality.plausibility import no_data_codes, refuse_impossible_unit, sizes_in
 from petro_pipeline.sources.reading.hardware import OVER_RATING
 from petro_pipeline.sources.reading.intake import Intake, judge
+from petro_pipeline.sources.reading.parsed import as_table
 from petro_pipeline.sources.reading.reader import Reader
 from petro_pipeline.sources.reading.station_ids import stations_meant
 from petro_pipeline.study.source_settings import Totals
@@ -81,8 +82,8 @@ def read_totals(intake: Intake, stations: pd.DataFrame | None) -> pd.DataFrame |
     totals, quarter = intake.study.totals, intake.quarter
     if totals is None:
         return None
-    reader = intake.reader("totals", totals)
-    rows = dated(reader, totals, (table := reader.table()).to_pandas(date_as_object=False))
+    reader, table = as_table(intake.reader("totals", totals))
+    rows = dated(reader, totals, table.to_pandas(date_as_object=False))
     # In pandas an empty value and nonsense are both NaN.
     unread = np.any([np.asarray(table[name].is_valid()) & rows[name].isna() for name in SUMS], axis=0)
     measures = [name for name in SUMS if rows[name].notna().any()]

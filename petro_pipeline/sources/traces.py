@@ -1,6 +1,6 @@
 """GPS fixes. They are dealt into shards by vehicle, so that memory does not grow with the fleet."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
@@ -13,6 +13,7 @@ from petro_pipeline.lake.database import BATCH_ROWS, connect
 from petro_pipeline.runtime import disk
 from petro_pipeline.runtime.workers import read_ahead
 from petro_pipeline.sources.reading.intake import Intake
+from petro_pipeline.sources.reading.parsed import as_batches
 from petro_pipeline.sources.reading.reader import Reader
 from petro_pipeline.sources.trace_cleaning import clean
 from petro_pipeline.sources.values import pseudonyms
@@ -36,7 +37,9 @@ def clean_shard(shard: Path) -> tuple[int, pa.Table]:
     return len(kept), dropped
 
 
-def _deal(intake: Intake, reader: Reader, shards: list[Path]) -> tuple[list[pa.Table], int]:
+def _deal(
+    intake: Intake, reader: Reader, batches: Iterable[pa.RecordBatch], shards: list[Path]
+) -> tuple[list[pa.Table], int]:
     """Deal the usable fixes to the shards. Returns the faulty rows, and how many were of other quarters."""
     faults, elsewhen = [FAULTS.empty_table()], 0
     since, until = intake.bounds.values()
@@ -44,7 +47,7 @@ def _deal(intake: Intake, reader: Reader, shards: list[Path]) -> tuple[list[pa.T
     shift = np.uint64(64 - (len(shards) - 1).bit_length())
     with ExitStack() as stack:
         writers = [stack.enter_context(pa.ipc.new_file(path, schema)) for path in shards]
-        for batch in read_ahead(reader.batches()):
+        for batch in read_ahead(iter(batches)):
             time = batch["time"]
             outside = pc.or_(pc.less(time, since), pc.greater_equal(time, until)) if since else time.is_null()
             tests = [batch["malformed"], time.is_null(), outside.fill_null(False)]
@@ -69,11 +72,11 @@ def _deal(intake: Intake, reader: Reader, shards: list[Path]) -> tuple[list[pa.T
 def read_traces(intake: Intake) -> Iterator[pa.RecordBatch]:
     if intake.study.traces is None:
         return
-    reader = intake.reader("traces", intake.study.traces)
+    reader, batches = as_batches(intake.reader("traces", intake.study.traces))
     size = sum(path.stat().st_size for path in reader.paths)
     bits = min(MOST_SHARD_BITS, max(size // SHARD_BYTES, min(size // 2**20, 31), 1).bit_length())
     shards = [intake.scratch / f"shard-{n}.arrow" for n in range(2**bits)]
-    faults, elsewhen = _deal(intake, reader, shards)
+    faults, elsewhen = _deal(intake, reader, batches, shards)
     cleaned = intake.workers.map("cleaning traces", [partial(clean_shard, shard) for shard in shards])
     judged = pa.concat_tables([*faults, *(dropped for _, dropped in cleaned)])
     with connect(intake.scratch, {"judged": judged}) as database:

@@ -5,6 +5,7 @@ import pytest
 from petro_pipeline.labels.classes import diagnose, fit_classes, summarize
 from petro_pipeline.labels.moves import class_drift, station_moves
 from petro_pipeline.labels.standardizing import WORDS, Space, left_out
+from petro_pipeline.runtime.workers import Workers
 from petro_pipeline.study.settings import Labels
 
 LEVELS = [1000, 200, 40, 8]
@@ -38,7 +39,7 @@ def test_a_lone_outlier_gets_a_class_only_when_the_paper_is_followed():
 
 
 def test_the_diagnostics_find_planted_groups():
-    curves = diagnose(records(LEVELS * 5), Labels(), 0)
+    curves = diagnose(records(LEVELS * 5), Labels(), 0, Workers())
     assert curves["k"].tolist() == list(range(2, 11))
     assert curves.query("best")["k"].item() == 4
 

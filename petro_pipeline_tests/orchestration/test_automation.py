@@ -9,7 +9,7 @@ import dagster as dg
 import pytest
 
 from petro_pipeline.orchestration import sensor
-from petro_pipeline.orchestration.instance import open_history
+from petro_pipeline.orchestration.instance import dagster_home
 from petro_pipeline.sources.reading.reader import Reader
 from petro_pipeline.study.quarters import Quarter
 from petro_pipeline_tests.support import BIN, Q3, SMALL_CITY
@@ -133,7 +133,7 @@ def test_a_killed_run_is_marked_failed_and_a_live_one_is_not(project, daemon):
     command = [BIN / "petro", "run", project.with_network().file, "--lake", project.lake, "--until", "records"]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as run:
         run.stderr.readline()
-        daemon.instance = open_history(project.store)
+        daemon.instance = dg.DagsterInstance.from_config(str(dagster_home(project.store)))
         daemon.look()
         assert [each.status for each in daemon.instance.get_runs()] == [dg.DagsterRunStatus.STARTED]
         run.kill()

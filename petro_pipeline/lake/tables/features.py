@@ -45,6 +45,15 @@ TABLES = (
         own_columns=(*STATIONS.own_columns, SINCE),
     ),
     table(
+        "working_days",
+        "daily source, station and day on which both were at work",
+        "source station_id day",
+        text("source", "The source of use", "sessions", "meters"),
+        STATION_ID,
+        DAY,
+        personal=True,
+    ),
+    table(
         "cells",
         "grid cell",
         "cell_id",
@@ -91,6 +100,7 @@ TABLES = (
         *REGIONAL_FEATURES,
         extra=LAYER_FEATURES,
         personal=True,
+        in_spans=True,
     ),
     table(
         "cluster_diagnostics",
@@ -140,6 +150,13 @@ TABLES = (
         text("sentence", "The same in words"),
     ),
     table(
-        "prompts", "cell and day with a feature", "cell_id day", CELL_ID, DAY, text("text", "The prompt"), personal=True
+        "prompts",
+        "cell and day with a feature",
+        "cell_id day",
+        CELL_ID,
+        DAY,
+        text("text", "The prompt"),
+        personal=True,
+        in_spans=True,
     ),
 )

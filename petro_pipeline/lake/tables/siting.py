@@ -123,8 +123,7 @@ TABLES = (
     table(
         "demand_model",
         "stored fit of the trees, the Gaussian process and the nearby stations",
-        "hidden_fold",
-        integer("hidden_fold", "The fold of station_sites.new_sites that it did not see; 0 for none"),
+        "stations",
         integer("stations", "Stations that it learned from", 1),
     ),
     table("rating_model", "model that rates the cells, fitted on all records", "model", MODEL, *TRAINING[:-1]),

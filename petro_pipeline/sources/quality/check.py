@@ -9,6 +9,7 @@ import pyarrow.parquet as pq
 
 from petro_pipeline.geo.area import cells_of
 from petro_pipeline.geo.grid import Grid
+from petro_pipeline.lake.side_files import LEDGER, SET_ASIDE
 from petro_pipeline.lake.tables import TABLES
 from petro_pipeline.lake.version import DATA
 from petro_pipeline.lake.writing import write_rows
@@ -16,7 +17,7 @@ from petro_pipeline.runtime.errors import PetroError
 from petro_pipeline.runtime.workers import Workers
 from petro_pipeline.sources.quality.findings import inspect
 from petro_pipeline.sources.quality.same_place import sources_apart
-from petro_pipeline.sources.reading.intake import LEDGER, SET_ASIDE, Intake, gathered
+from petro_pipeline.sources.reading.intake import Intake, gathered
 from petro_pipeline.sources.reading.station_ids import listed_ids
 from petro_pipeline.study.study_file import DEMAND_SOURCES, SOURCES, Study
 

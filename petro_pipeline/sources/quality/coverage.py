@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 from petro_pipeline.lake.fingerprints import fingerprint
 from petro_pipeline.runtime import disk, machine, progress
 from petro_pipeline.runtime.errors import PetroError
+from petro_pipeline.sources.reading.parsed import as_batches, as_table
 from petro_pipeline.sources.reading.reader import Reader
 from petro_pipeline.sources.reading.wide import WideReader
 from petro_pipeline.sources.totals import dated
@@ -31,12 +32,12 @@ def _rows_by_day(study: Study) -> Counter[date]:
             readers.append((column, WideReader(study, source, None)))
     rows: Counter[date] = Counter()
     if study.totals and not study.totals.last_day:
-        reader = Reader.of(study, "totals", study.totals, None)
-        periods = dated(reader, study.totals, reader.table().to_pandas(date_as_object=False))
+        reader, table = as_table(Reader.of(study, "totals", study.totals, None))
+        periods = dated(reader, study.totals, table.to_pandas(date_as_object=False))
         rows.update(periods["last_day"].dropna().dt.date)
     for column, reader in readers:
         by_day: dict[bool, Counter[date]] = {True: Counter(), False: Counter()}
-        for batch in reader.batches():
+        for batch in as_batches(reader)[1]:
             local = pc.local_timestamp(batch[column].drop_null().cast(pa.timestamp("us", study.timezone)))
             # A meter's reading at midnight may close the day before, so it counts only where all are at midnight.
             closing = pc.and_(pc.equal(local, pc.floor_temporal(local, unit="day")), reader.section == "meters")

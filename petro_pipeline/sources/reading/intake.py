@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from petro_pipeline.lake.database import connect, run_script
-from petro_pipeline.lake.side_files import NOTES
+from petro_pipeline.lake.side_files import LEDGER, NOTES, SET_ASIDE
 from petro_pipeline.runtime.errors import PetroError
 from petro_pipeline.runtime.workers import Workers
 from petro_pipeline.sources.quality.notes import Note
@@ -25,7 +25,6 @@ from petro_pipeline.study.source_settings import Source
 from petro_pipeline.study.study_file import Study
 
 HERE = Path(__file__).parent
-LEDGER, SET_ASIDE = "ledger.parquet", "set_aside.parquet"
 UNDATED = ("bad_time", "malformed_row")
 
 
@@ -49,13 +48,6 @@ class Intake:
     def bounds(self) -> dict[str, Any]:
         since, until = self.quarter.bounds(self.study.timezone) if self.quarter else (None, None)
         return {"since": since, "until": until}
-
-    def spool(self, batches: Iterable[pa.RecordBatch], schema: pa.Schema) -> Path:
-        path = self.scratch / "spool.parquet"
-        with pq.ParquetWriter(path, schema) as writer:
-            for batch in batches:
-                writer.write_batch(batch)
-        return path
 
     def save(self, name: str, rows: pa.Table | pd.DataFrame) -> None:
         table = pa.Table.from_pandas(rows, preserve_index=False) if isinstance(rows, pd.DataFrame) else rows

@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from petro_pipeline.lake.database import connect
 from petro_pipeline.sources.reading.intake import Intake
+from petro_pipeline.sources.reading.parsed import as_file
 from petro_pipeline.sources.reading.reader import Reader
 from petro_pipeline.sources.reading.station_ids import stations_meant
 from petro_pipeline.study import files
@@ -18,9 +19,11 @@ HARDWARE = pa.schema({"station_id": pa.string(), "site": pa.string(), "ports": p
 
 
 @contextmanager
-def spooled(intake: Intake, reader: Reader, stations: pd.DataFrame | None) -> Iterator[duckdb.DuckDBPyConnection]:
+def spooled(
+    intake: Intake, reader: Reader, stations: pd.DataFrame | None
+) -> Iterator[tuple[Reader, duckdb.DuckDBPyConnection]]:
     """A database with `spool`, `spellings` (what each id means), `hardware` and `origins` (facts about each file)."""
-    spool = intake.spool(reader.batches(), reader.schema)
+    reader, spool = as_file(reader, intake.scratch)
     with connect(intake.scratch, {"spool": spool}, timezone=intake.study.timezone) as database:
         ids = database.sql("SELECT station_id, operator, bool_or(scoped) AS scoped FROM spool GROUP BY ALL").df()
         ids = ids.assign(written=ids["station_id"], station_id=stations_meant(reader.section, ids, stations))
@@ -34,4 +37,4 @@ def spooled(intake: Intake, reader: Reader, stations: pd.DataFrame | None) -> It
             "of_another_quarter": pa.array([origin.path not in own for origin in reader.origins], pa.bool_()),
         }
         database.register("origins", pa.table(facts))
-        yield database
+        yield reader, database
