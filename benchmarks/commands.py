@@ -6,9 +6,7 @@ import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import pandas as pd
-
-from benchmarks.common import PETRO, SHARED, measure, print_table, run
+from benchmarks.common import PETRO, SHARED, measure, print_times, released, run
 
 
 def main() -> None:
@@ -22,17 +20,18 @@ def main() -> None:
         )
         os.environ["XDG_CACHE_HOME"] = name
         load = "from petro_pipeline.definitions import defs; defs.get_repository_def().load_all_definitions()"
+        shenzhen, scotland = (SHARED / "studies" / f"{each}.toml" for each in ("shenzhen", "scotland"))
+        first, to_report = released(Path(name, "release")), ("--until", "report")
         rows = {
             "petro --help": min(measure([PETRO, "--help"]) for _ in range(3)),
             "loading the definitions": min(measure([sys.executable, "-c", load]) for _ in range(3)),
             "the demo": run(None, lake),
             "the demo again, unchanged": run(None, lake),
-            "Shenzhen to its report": run(SHARED / "studies/shenzhen.toml", lake, "--until", "report"),
-            "Scotland's 2023-Q3 to its report": run(
-                SHARED / "studies/scotland.toml", lake, "--quarter", "2023-Q3", "--until", "report"
-            ),
+            "Shenzhen to its report, in 0.1.0": run(shenzhen, Path(name, "first"), *to_report, env=first),
+            "Shenzhen to its report": run(shenzhen, lake, *to_report),
+            "Scotland's 2023-Q3 to its report": run(scotland, lake, "--quarter", "2023-Q3", *to_report),
         }
-    print_table(pd.DataFrame(rows, ["Seconds", "Peak GB"]).T.reset_index(names=""))
+    print_times(rows)
 
 
 if __name__ == "__main__":

@@ -6,16 +6,22 @@ import sys
 import time
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import pandas as pd
 
 SHARED = Path(__file__).resolve().parent.parent.parent / "shared"
 PETRO = Path(sys.executable).parent / "petro"
+RELEASE = "9eb2aa2"
 
 
-def measure(command: Sequence[Any], **options: Any) -> tuple[float, float]:
-    """Seconds, and peak memory in GB."""
+class Took(NamedTuple):
+    seconds: float
+    cpu_seconds: float
+    peak_gb: float
+
+
+def measure(command: Sequence[Any], **options: Any) -> Took:
     started = time.perf_counter()
     process = subprocess.Popen(
         [str(part) for part in command], stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, **options
@@ -25,11 +31,23 @@ def measure(command: Sequence[Any], **options: Any) -> tuple[float, float]:
     process.returncode = os.waitstatus_to_exitcode(status)
     if process.returncode:
         sys.exit(said)
-    return time.perf_counter() - started, usage.ru_maxrss / 2**20
+    return Took(time.perf_counter() - started, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 2**20)
 
 
-def run(study: Path | None, lake: Path, *options: str) -> tuple[float, float]:
-    return measure([PETRO, "run", *([study] if study else []), "--lake", lake, *options])
+def run(study: Path | None, lake: Path, *options: str, env: dict[str, str] | None = None) -> Took:
+    return measure([PETRO, "run", *([study] if study else []), "--lake", lake, *options], env=env)
+
+
+def released(folder: Path) -> dict[str, str]:
+    """An environment in which `petro` is the first release, which is unpacked into this folder."""
+    archive = subprocess.run(["git", "archive", RELEASE, "petro_pipeline"], capture_output=True, check=True).stdout
+    folder.mkdir()
+    subprocess.run(["tar", "x", "-C", folder], input=archive, check=True)
+    return os.environ | {"PYTHONPATH": str(folder)}
+
+
+def print_times(rows: dict[str, Took]) -> None:
+    print_table(pd.DataFrame(rows, ["Seconds", "CPU seconds", "Peak GB"]).T.reset_index(names=""))
 
 
 def query(folder: Path, sql: str) -> pd.DataFrame:

@@ -23,13 +23,13 @@ pois = { path = "pois.csv" }
 districts = { path = "districts.geojson" }
 layers = [{ path = "homes.csv", features = ["population"], points = "sum" }]
 designs = [
-    { name = "slow", ports = 2, power_kw = 11, cost = 14000, running_cost = 900, price = 0.45 },
-    { name = "rapid", ports = 2, power_kw = 50, cost = 70000, running_cost = 3000, price = 0.65 },
-    { name = "hub", ports = 4, power_kw = 150, cost = 260000, running_cost = 9000, price = 0.75 },
+    { name = "slow", ports = 2, power_kw = 11, cost = 4000, running_cost = 200, price = 0.45 },
+    { name = "rapid", ports = 2, power_kw = 50, cost = 12000, running_cost = 600, price = 0.65 },
+    { name = "hub", ports = 4, power_kw = 150, cost = 30000, running_cost = 1200, price = 0.75 },
 ]
 finance = { energy_cost = 0.25 }
 coverage = { population = "population", within_m = 2000 }
-portfolio = { budget = 5000000, objective = "npv" }
+portfolio = { budget = 1000000, objective = "npv" }
 """
 
 

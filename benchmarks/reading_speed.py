@@ -33,7 +33,7 @@ def seconds(files: dict[str, str]) -> tuple[float, float]:
         for file, text in files.items():
             (folder / file).write_text(text)
         (study := Path(name, "study.toml")).write_text(STUDY)
-        whole, _ = run(study, lake := Path(name, "lake"), "--quarter", "2023-Q3", "--until", "traces")
+        whole = run(study, lake := Path(name, "lake"), "--quarter", "2023-Q3", "--until", "traces").seconds
         return whole, query(lake / "fleet", "SELECT seconds FROM versions WHERE table_name = 'traces'")[
             "seconds"
         ].item()
@@ -41,7 +41,7 @@ def seconds(files: dict[str, str]) -> tuple[float, float]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--files", type=int, nargs="*", default=[1000, 10_000])
+    parser.add_argument("--files", type=int, nargs="*", default=[10_000, 100_000])
     rows, table = {}, fixes(5000, 1000)
     for said, quoting in {"bare": csv.QUOTE_MINIMAL, "with quoted ids and times": csv.QUOTE_NONNUMERIC}.items():
         rows[f"5 million fixes, {said}"] = seconds({"all.csv": table.to_csv(index=False, quoting=quoting)})

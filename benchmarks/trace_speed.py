@@ -5,15 +5,13 @@ import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import pandas as pd
-
-from benchmarks.common import measure, print_table, query, run
+from benchmarks.common import Took, measure, print_times, query, run
 
 FIXES = 20_000_000
 IN_STEPS = "SELECT sum(seconds) AS seconds FROM versions WHERE table_name IN ('traces', 'visits', 'cell_days')"
 
 
-def ours(folder: Path, fixes: int, sessions: int, days: int = 28) -> tuple[float, float]:
+def ours(folder: Path, fixes: int, sessions: int, days: int = 28) -> Took:
     # Written by another process, as a child's peak memory starts at its parent's.
     code = f"from benchmarks.fleet import *; write_fleet(Path({str(folder)!r}), {fixes}, {sessions}, {days})"
     measure([sys.executable, "-c", code])
@@ -36,16 +34,13 @@ def main() -> None:
             }
         else:
             rows = {"petro run": ours(folder, FIXES, 0)}
-            rows["of which the three trace assets"] = (
-                query(folder / "lake/fleet", IN_STEPS)["seconds"].item(),
-                rows["petro run"][1],
-            )
+            print(f"The three assets alone: {query(folder / 'lake/fleet', IN_STEPS)['seconds'].item():.1f} s")
             rows["plain pandas"] = measure([sys.executable, "-m", "benchmarks.plain_traces", folder])
             if given.transbigdata:
                 rows["TransBigData"] = measure(
                     [given.transbigdata, "-m", "benchmarks.plain_traces", folder, "--transbigdata"]
                 )
-    print_table(pd.DataFrame(rows, ["Seconds", "Peak GB"]).T.reset_index(names=""))
+    print_times(rows)
 
 
 if __name__ == "__main__":

@@ -39,6 +39,8 @@ def _own_home(tmp_path_factory):
         patch.setenv("HF_HOME", os.environ.get("HF_HOME", str(cache / "huggingface")))
         patch.setenv("XDG_CACHE_HOME", str(home / "cache"))
         patch.setenv("XDG_CONFIG_HOME", str(home / "config"))
+        # No test cuts the power.
+        patch.setattr(os, "fsync", lambda descriptor: None)
         for name in ("PETRO_STUDY", "PETRO_LAKE", "PETRO_KEY", "PETRO_SCHEDULER", "DAGSTER_HOME"):
             patch.delenv(name, raising=False)
         yield

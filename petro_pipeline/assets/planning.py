@@ -1,5 +1,7 @@
 """What to build, what it earns, and whom it reaches."""
 
+from itertools import chain
+
 import dagster as dg
 import pandas as pd
 import pyarrow as pa
@@ -21,7 +23,7 @@ from petro_pipeline.planning.coverage import Unreached, by_district, largest_gap
 from petro_pipeline.planning.effects import measure_effects, monthly
 from petro_pipeline.planning.grounds import grounds
 from petro_pipeline.planning.network import advise, own_figures
-from petro_pipeline.planning.portfolio import Planner
+from petro_pipeline.planning.portfolio import Planner, eligible
 from petro_pipeline.planning.residents import find_residents
 from petro_pipeline.planning.sensitivity import sensitivities
 from petro_pipeline.planning.spread import ESTIMATES
@@ -45,7 +47,8 @@ def _public(open_stations: Version) -> pd.DataFrame:
 
 
 def _planner(work: Work, inputs: dict[str, Version]) -> Planner:
-    options, given, districts, supply, people = (inputs[name].frame() for name in PLANNED_FROM[:-1])
+    options = eligible(inputs["business_cases"].frame(), work.study.portfolio.objective)
+    given, districts, supply, people = (inputs[name].frame() for name in PLANNED_FROM[1:-1])
     study, public = work.study, _public(inputs["open_stations"])
     unreached = Unreached.of(people, public, study.coverage.within_m) if study.coverage else None
     within_m = study.supply.within_m if study.supply else None
@@ -89,12 +92,13 @@ def assumptions(work: Work, station_days: Version, **inputs: Version) -> Rows:
 def business_cases(work: Work, assumptions: Version, network: Version, verdict: Version, **inputs: Version) -> Rows:
     """What each design would earn at each place, and each expansion at each busy station, if it alone were built."""
     assumed, stations, designs = Assumed.read(assumptions.frame()), network.frame(), work.study.designs
-    typical = inputs["candidate_scores" if inputs["candidates"].rows else "site_scores"].frame()
-    new = builds(designs, inputs["design_scores"].frame(), typical, inputs["candidates"].frame(), assumed)
-    actions = pd.concat([new, expansions(designs, stations, inputs["exclusions"].frame(), assumed)], ignore_index=True)
-    if not _is_trusted(verdict):
-        actions = actions[actions["action"] == "build"].assign(**dict.fromkeys(ESTIMATES, float("nan")))
-    return cases.business_cases(with_terms(actions, stations, assumed), assumed, work.study.seed, work.workers)
+    candidates, trusted = inputs["candidates"].frame(), _is_trusted(verdict)
+    typical = inputs["candidate_scores" if len(candidates) else "site_scores"]
+    new = builds(designs, inputs["design_scores"].path, typical.path, candidates, assumed)
+    grown = [expansions(designs, stations, inputs["exclusions"].frame(), assumed)] if trusted else []
+    unrated = {} if trusted else dict.fromkeys(ESTIMATES, float("nan"))
+    termed = (with_terms(each.assign(**unrated), stations, assumed) for each in chain(new, grown) if len(each))
+    return (cases.business_cases(each, assumed, work.study.seed, work.workers) for each in termed)
 
 
 @dg.asset(**declared("residents", PLANNING))

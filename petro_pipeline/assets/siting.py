@@ -22,7 +22,7 @@ from petro_pipeline.siting.designs import HARDWARE, TRADE, on_offer, word_column
 from petro_pipeline.siting.estimator import fit_estimate
 from petro_pipeline.siting.holdout import Evidence, hold_out
 from petro_pipeline.siting.ramp import aged, learn_ramp, young_stations
-from petro_pipeline.siting.rating import LEARNED, Rater
+from petro_pipeline.siting.rating import LEARNED, OF_THE_SITE, Rater
 from petro_pipeline.siting.region import REGION, Region, choose_days
 from petro_pipeline.siting.sites import describe_sites, never_placed, not_learned_from
 from petro_pipeline.siting.station_reader import fit_on_all
@@ -180,7 +180,7 @@ def design_scores(work: Work, candidate_sites: Version, **inputs: Version) -> Ro
     """What each design would sell at each candidate, or in each cell where there are no candidates."""
     rater = _rater(work, inputs, sites=bool(candidate_sites.rows))
     places = (candidate_sites if rater.sites else inputs["cell_surroundings"]).frame()
-    rated = inputs["candidate_scores" if rater.sites else "site_scores"].frame()
+    rated = inputs["candidate_scores"].frame() if rater.sites else inputs["site_scores"].frame(columns=OF_THE_SITE)
     return rater.rate_designs(places, rated, on_offer(work.study.designs, rater.estimator.sites))
 
 

@@ -136,7 +136,7 @@ def check(
         Path | None, typer.Option(help="Write the rows that were set aside to this new CSV file.")
     ] = None,
 ) -> None:
-    """Read the study's sources and report on them, training and storing nothing."""
+    """Read the study's sources and say what a run will meet and cost, training and storing nothing."""
     from tempfile import TemporaryDirectory
 
     from petro_pipeline.assets import ASSETS
@@ -159,7 +159,7 @@ def check(
         rehearse(ASSETS, settings, checked, Path(folder, "lake"))
         summarize_check(checked)
         if set_aside:
-            write_csv(checked.set_aside, set_aside)
+            write_csv([checked.set_aside], set_aside)
     raise typer.Exit(bool(checked.problems))
 
 

@@ -11,12 +11,13 @@ from typing import Any
 
 from rich import box
 from rich.console import Console
-from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn, TimeRemainingColumn
+from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 from rich.table import Table
 from rich.text import Text
 
 from petro_pipeline.lake.publishing import PAGES
 from petro_pipeline.runtime import progress
+from petro_pipeline.runtime.stopping import stopping_promptly
 
 WORTH_TELLING_SECONDS = 5
 
@@ -39,33 +40,42 @@ def show_table(header: Sequence[str], rows: Iterable[Sequence[Any]], right: Iter
 
 
 class Bars(progress.Listener):
-    """A bar for the quarter's assets, and one for the piece of work in hand. Where there is no terminal, lines."""
+    """Bars for the quarter's assets, the step and the piece of work in hand. Where there is no terminal, lines."""
 
     def __init__(self, bars: Progress, folder: Path) -> None:
         self.bars, self.folder, self.pace = bars, folder, progress.Pace()
-        self.assets, self.piece = bars.add_task("", total=None), bars.add_task("reading", total=None)
-        self.label, self.started = "", dict[str, float]()
+        self.assets, self.step = bars.add_task("", total=None, note=""), bars.add_task("reading", total=None, note="")
+        self.piece, self.started = bars.add_task("", visible=False, note=""), dict[str, float]()
 
     def starting(self, quarter: str, assets: int) -> None:
-        self.bars.reset(self.assets, description=quarter, total=assets)
+        self.bars.reset(self.assets, description=quarter, total=assets, note="")
 
     def say(self, message: str) -> None:
         self.bars.console.print(Text(printable(message)), soft_wrap=True)
 
     def count(self, label: str, done: int, total: int) -> None:
-        if label != self.label:
-            self.bars.remove_task(self.piece)
-            self.label, self.piece = label, self.bars.add_task(label, total=None)
-        if not self.bars.console.is_terminal:
-            if not total:
-                self.started[label] = time.monotonic()
-            if line := self.pace.line(label, done, total) or (None if total else label):
-                self.say(line)
-        self.bars.update(self.piece, completed=done, total=total or None)
+        if not total:
+            self.started[label] = time.monotonic()
+            self.bars.reset(self.step, description=label, note="")
+            if not self.bars.console.is_terminal:
+                self.say(label)
+        elif label != self.pace.label:
+            self.bars.reset(self.piece, description=label, note="")
+        self.pace.count(label, done, total)
+        self.bars.update(self.piece, completed=done, total=total, visible=done < total, note=f"{done:,} of {total:,}")
+
+    def tick(self, step: str, so_far: float, expected: float) -> None:
+        expected = self.pace.expected(so_far, expected)
+        self.bars.update(
+            self.step, completed=so_far, total=max(expected, so_far + 1), note=progress.time_left(so_far, expected)
+        )
+        if not self.bars.console.is_terminal and (line := self.pace.line(step, so_far, expected)):
+            self.say(line)
 
     def finished(self, table: str, quarter: str, rows: int) -> None:
         self.bars.advance(self.assets)
-        if (took := time.monotonic() - self.started.pop(table, float("inf"))) >= WORTH_TELLING_SECONDS:
+        took = time.monotonic() - self.started.pop(table, float("inf"))
+        if took >= WORTH_TELLING_SECONDS and not self.bars.console.is_terminal:
             self.say(f"{table} took {took:.0f} s")
         if table == "candidate_scores" and rows:
             query = f"FROM candidate_scores WHERE quarter = '{quarter}' ORDER BY rank"
@@ -80,7 +90,8 @@ class Bars(progress.Listener):
 @contextmanager
 def progress_bars(folder: Path) -> Iterator[None]:
     console = Console(stderr=True)
-    columns = TextColumn("{task.description}", markup=False), BarColumn(), TimeElapsedColumn(), TimeRemainingColumn()
+    label, note = (TextColumn(text, markup=False) for text in ("{task.description}", "{task.fields[note]}"))
+    columns = label, BarColumn(), TimeElapsedColumn(), note
     with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bars:
-        with progress.listening(Bars(bars, folder)):
+        with progress.listening(Bars(bars, folder)), stopping_promptly(bars.stop):
             yield

@@ -142,3 +142,4 @@ def summarize_check(checked: "Checked") -> None:
         )
     else:
         show("\nThe sources can be read, and nothing in them will stop a run.", "bold")
+        show(checked.cost)

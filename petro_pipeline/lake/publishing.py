@@ -51,9 +51,7 @@ def publish_table(store: Store, version: Version) -> None:
                 shutil.copyfile(version.path, draft)
     for name in version.record["files"].keys() - {DATA, *PAGES.values()} if version.table in PAGES else ():
         if (version.folder / name).exists():
-            disk.write_if_changed(
-                store.folder / "reports" / version.quarter / name, (version.folder / name).read_bytes()
-            )
+            disk.copy_if_changed(version.folder / name, store.folder / "reports" / version.quarter / name)
 
 
 def _with_state(store: Store, page: Version, stale: str | None, other: str | None) -> bytes:

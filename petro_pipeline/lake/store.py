@@ -8,7 +8,7 @@ named there, so a writer that dies at any point leaves a lake that reads. All el
 import os
 import re
 import time
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -123,17 +123,21 @@ class Store:
         version = self.manifest["current"].get(slot(table, quarter))
         return self.read(self.folder_of(table, quarter, version)) if version else None
 
-    def versions(self) -> list[Version]:
-        """Every stored version whose record can be read, oldest first."""
+    def _readable(self, folders: Iterable[Path]) -> list[Version]:
         found = []
-        for folder in (self.folder / "tables").glob("*/*/[0-9a-f]*"):
+        for folder in folders:
             with suppress(DamagedFile):
                 found.append(self.read(folder))
         return sorted(found, key=lambda version: version.record["created"])
 
+    def versions(self) -> list[Version]:
+        """Every stored version whose record can be read, oldest first."""
+        return self._readable((self.folder / "tables").glob("*/*/[0-9a-f]*"))
+
     def currents(self) -> dict[str, Version]:
-        named = self.manifest["current"]
-        return {version.slot: version for version in self.versions() if named.get(version.slot) == version.id}
+        """Those whose record can be read, oldest first."""
+        found = self._readable(self.folder / "tables" / name / each for name, each in self.manifest["current"].items())
+        return {version.slot: version for version in found}
 
     def quarters(self) -> list[str]:
         """Those that have a current table."""

@@ -1,5 +1,6 @@
 """One version of one table for one quarter: a folder that never changes once it is sealed."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cached_property
@@ -128,9 +129,10 @@ class Version:
             if not path.is_file() or disk.file_digest(path) != self.record["files"][name]:
                 raise DamagedFile(path)
 
-    def frame(self, name: str = DATA) -> "pd.DataFrame":
-        """The table, or another Parquet file kept with it, without the quarter column."""
+    def frame(self, name: str = DATA, columns: Sequence[str] = ()) -> "pd.DataFrame":
+        """The table, or another Parquet file kept with it; by default with all its columns but the quarter."""
         import pyarrow.parquet as pq
 
-        with pq.ParquetFile(self.folder / name) as file:
-            return file.read([column for column in file.schema_arrow.names if column != "quarter"]).to_pandas()
+        with pq.ParquetFile(self.folder / name, pre_buffer=False) as file:
+            wanted = list(columns) or [column for column in file.schema_arrow.names if column != "quarter"]
+            return file.read(wanted).to_pandas(self_destruct=True)

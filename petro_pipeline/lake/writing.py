@@ -1,17 +1,19 @@
 """Rows to a Parquet file of the declared shape."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import TypeAlias
 
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from petro_pipeline.lake.schema import SPAN, Table
 
-Rows: TypeAlias = pd.DataFrame | pa.Table | Iterable[pa.RecordBatch | pa.Table] | None
-"""A whole table in any order, a stream of pieces already in key order, or nothing."""
+Rows: TypeAlias = pd.DataFrame | pa.Table | Iterable[pd.DataFrame | pa.RecordBatch | pa.Table] | None
+"""A whole table in any order, a stream of pieces in key order, or nothing. Within a frame, any order will do."""
+ROWS_AT_ONCE = 250_000
 
 
 def _conform(piece: pa.Table | pa.RecordBatch, schema: pa.Schema, quarter: str) -> pa.Table:
@@ -26,20 +28,33 @@ def _conform(piece: pa.Table | pa.RecordBatch, schema: pa.Schema, quarter: str) 
     return pa.table(columns, schema=schema)
 
 
+def _sorted(table: Table, rows: pd.DataFrame | pa.Table, quarter: str) -> Iterator[pa.Table]:
+    """A part at a time, so that a large table is not held twice."""
+    rows = pa.Table.from_pandas(rows, preserve_index=False) if isinstance(rows, pd.DataFrame) else rows
+    keys = pa.schema(field for field in table.schema() if field.name in table.key)
+    order = pc.sort_indices(_conform(rows, keys, quarter), [(name, "ascending") for name in table.key])
+    rows = rows.select([name for name in table.schema(rows.schema).names if name in rows.schema.names]).combine_chunks()
+    for start in range(0, len(order) or 1, ROWS_AT_ONCE):
+        yield rows.take(order[start : start + ROWS_AT_ONCE])
+
+
+def _pieces(table: Table, rows: Rows, quarter: str) -> Iterator[pa.Table | pa.RecordBatch]:
+    if isinstance(rows, pd.DataFrame | pa.Table):
+        yield from _sorted(table, rows, quarter)
+    else:
+        for piece in rows or ():
+            yield from _sorted(table, piece, quarter) if isinstance(piece, pd.DataFrame) else [piece]
+
+
 def write_rows(table: Table, rows: Rows, quarter: str, path: Path) -> int:
     """Write the declared columns, and no others, in key order. Returns the number of rows that a query sees."""
-    if isinstance(rows, pd.DataFrame):
-        rows = pa.Table.from_pandas(rows, preserve_index=False)
-    if isinstance(rows, pa.Table):
-        whole = _conform(rows, table.schema(rows.schema), quarter)
-        rows = [whole.sort_by([(name, "ascending") for name in table.key]).combine_chunks()]
     writer, count = None, 0
-    for piece in rows or ():
+    for piece in _pieces(table, rows, quarter):
         if writer is None:
             schema = table.schema(piece.schema)
             repetitive = [field.name for field in schema if field.name not in ("lon", "lat", "time")]
             writer = pq.ParquetWriter(path, schema, use_dictionary=repetitive)
         writer.write_table(_conform(piece, writer.schema, quarter), row_group_size=500_000)
-        count += int(piece[SPAN].to_numpy().sum()) if table.in_spans else piece.num_rows
+        count += pc.sum(piece[SPAN], min_count=0).as_py() if table.in_spans else piece.num_rows
     (writer or pq.ParquetWriter(path, table.schema())).close()
     return count

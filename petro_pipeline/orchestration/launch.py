@@ -20,6 +20,7 @@ from petro_pipeline.orchestration.session import PLANNING, RESEARCH
 from petro_pipeline.orchestration.staleness import survey
 from petro_pipeline.runtime import disk, progress
 from petro_pipeline.runtime.errors import PetroError
+from petro_pipeline.runtime.stopping import STOPPED
 from petro_pipeline.sources.reading.parsed import parsing_once
 from petro_pipeline.sources.values.pseudonyms import PSEUDONYMIZED
 from petro_pipeline.study import files
@@ -69,7 +70,7 @@ def materialize(
     outcome.failures += map(_why, result.get_step_failure_events())
     errors = (event.step_failure_data.error for event in result.get_step_failure_events())
     if not (result.success or outcome.failures) or any(INTERRUPTS.search(each.to_string()) for each in errors if each):
-        raise PetroError("The run was stopped. What it finished is stored, and the next run does the rest.")
+        raise PetroError(STOPPED)
 
 
 def _set_aside_damaged(store: Store, quarter: str, names: Iterable[str]) -> None:

@@ -5,12 +5,10 @@ from collections.abc import Collection
 import pandas as pd
 
 from petro_pipeline.evaluation.cross_validation import features_of
-from petro_pipeline.evaluation.duration import expected_seconds, in_words
 from petro_pipeline.lake.version import Version
 from petro_pipeline.models.encoder.files import EncoderFiles
 from petro_pipeline.planning.costs import require_money, require_room
 from petro_pipeline.prompts.writer import PromptWriter
-from petro_pipeline.runtime import progress
 from petro_pipeline.study.study_file import Study
 
 READ_WHOLE_PROMPTS = {"model_roberta"}
@@ -35,12 +33,3 @@ def preflight(study: Study, steps: Collection[str], early: dict[str, Version], e
     whole = READ_WHOLE_PROMPTS | (READ_AS_THE_STUDY_SAYS if study.petroberta.text == "whole" else set())
     if encoder and "records" in early and early["records"].rows and whole.intersection(steps):
         _refuse_long_prompts(early["records"].frame(), encoder)
-
-
-def say_how_long(study: Study, steps: set[str], records: Version) -> None:
-    rows = records.frame()
-    if (seconds := expected_seconds(study, steps, int(rows["compared"].sum()), len(features_of(rows)))) > 60:
-        progress.say(
-            f"Training for {records.quarter} will take roughly {in_words(seconds)} on this machine. "
-            "Each finished fold is kept, so an interrupted run resumes."
-        )

@@ -7,13 +7,15 @@ import dagster as dg
 import pyarrow.parquet as pq
 
 from petro_pipeline.lake.store import Store
+from petro_pipeline.orchestration.cost import Cost
 from petro_pipeline.orchestration.ingredients import Ingredients
 from petro_pipeline.orchestration.launch import Outcome, materialize
 from petro_pipeline.orchestration.preflight import preflight
 from petro_pipeline.orchestration.project import Project
-from petro_pipeline.orchestration.session import EARLY, PHASE
+from petro_pipeline.orchestration.session import EARLY, PHASE, PLANNING, RESEARCH
 from petro_pipeline.planning.costs import require_money
 from petro_pipeline.runtime.errors import PetroError
+from petro_pipeline.runtime.progress import in_words
 from petro_pipeline.sources.quality.check import Checked
 from petro_pipeline.sources.quality.coverage import covered_quarters
 from petro_pipeline.study.study_file import DEMAND_SOURCES, Study
@@ -32,12 +34,30 @@ def _reach(study: Study, checked: Checked) -> tuple[list[str], str | None]:
     return ["report", "study_report"], None
 
 
-def _refusals(assets: Sequence[dg.AssetsDefinition], study: Study, goals: list[str], lake: Path) -> list[str]:
+def _in_words(costs: list[Cost], project: Project, names: set[str]) -> str:
+    """The early steps take what they took in the rehearsal."""
+    early = sum(version.record["seconds"] for cost in costs for version in cost.tables.values())
+    planning, research = (
+        sum(cost.seconds(name for name in names if project.specs[name].tags[PHASE] == phase) for cost in costs)
+        for phase in (PLANNING, RESEARCH)
+    )
+    return (
+        f"On two cores, a first run{f' of the {len(costs)} quarters' * (len(costs) > 1)} will take roughly "
+        f"{in_words(early + planning)} to the planner's report, and {in_words(research)} more for the paper's study. "
+        f"It needs about {max(cost.memory_gb for cost in costs):.0f} GB of memory and "
+        f"{sum(cost.disk_gb for cost in costs):.1f} GB of disk."
+    )
+
+
+def _rehearsed(
+    assets: Sequence[dg.AssetsDefinition], study: Study, goals: list[str], lake: Path
+) -> tuple[list[str], str | None]:
+    """What would stop a run, and what it would cost."""
     try:
         project = Project(assets, str(study.file or ""), lake, map(str, covered_quarters(study)))
     except PetroError as error:
-        return [str(error)]
-    names, found = project.needed_for(goals), dict[str, list[str]]()
+        return [str(error)], None
+    names, found, costs = project.needed_for(goals), dict[str, list[str]](), []
     early = {name for name in names if project.specs[name].tags[PHASE] == EARLY}
     for quarter in project.quarters:
         with dg.DagsterInstance.ephemeral() as instance:
@@ -47,19 +67,22 @@ def _refusals(assets: Sequence[dg.AssetsDefinition], study: Study, goals: list[s
                 store = Store(lake / study.name)
                 tables = {each.table: each for each in store.currents().values() if each.quarter == quarter}
                 preflight(study, names, tables, Ingredients(study, store).find_encoder(download=False))
+                costs.append(Cost(study, tables))
         except PetroError as error:
             outcome.failures.append(str(error))
         for message in dict.fromkeys(outcome.failures):
             found.setdefault(message, []).append(quarter)
-    return [f"{', '.join(which)}: " * (which != project.quarters) + message for message, which in found.items()]
+    refusals = [f"{', '.join(which)}: " * (which != project.quarters) + message for message, which in found.items()]
+    return refusals, _in_words(costs, project, names) if "report" in names and not refusals else None
 
 
 def rehearse(assets: Sequence[dg.AssetsDefinition], study: Study, checked: Checked, lake: Path) -> None:
     """Make `checked.problems` what would stop a run, where the study has enough for one to start."""
     goals, checked.lacks = _reach(study, checked)
-    # A run judges each quarter alone, so it may pass over faults in files of one that it does not cover.
-    if goals and not ((refusals := _refusals(assets, study, goals, lake)) and checked.problems):
-        checked.problems = refusals
+    if goals:
+        refusals, checked.cost = _rehearsed(assets, study, goals, lake)
+        # A run judges each quarter alone, so it may pass over faults in files of one that it does not cover.
+        checked.problems = checked.problems if refusals and checked.problems else refusals
     if checked.lacks and not checked.problems:
         try:
             require_money(study, pq.read_table(checked.tables["candidates"]).to_pandas())

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import dagster as dg
+import pyarrow as pa
 
 from petro_pipeline.lake.fingerprints import library_versions
 from petro_pipeline.lake.schema import Table
@@ -57,7 +58,6 @@ def _build(
 ) -> Version:
     ingredients, store, name = session.inputs.ingredients, session.inputs.store, recipe.table.name
     started, quarter, label = time.perf_counter(), Quarter.parse(session.quarter), f"{name}-{version_id(filled)}"
-    progress.listener().count(name, 0, 0)
     folder, scratch = store.scratch / session.lane / label, store.scratch / session.lane / f"{label}-scratch"
     folder.mkdir(parents=True)
     scratch.mkdir()
@@ -85,6 +85,7 @@ def _build(
         rows, lacks = write_rows(recipe.table, None, session.quarter, folder / DATA), str(reason)
     finally:
         disk.remove(scratch)
+        pa.default_memory_pool().release_unused()
     made_from = {each: version and version.id for each, version in needs.items()}
     seconds = round(time.perf_counter() - started, 2)
     return Version.seal(
@@ -105,7 +106,8 @@ def _stored_or_built(session: Session, recipe: Recipe, inputs: dict[str, Version
             return version, session.inputs.store.is_staged(version)
     except DamagedFile as error:
         session.inputs.store.set_aside(error)
-    return _build(session, recipe, filled, needs, inputs), True
+    with progress.step(name := recipe.table.name, session.cost(name).seconds([name])):
+        return _build(session, recipe, filled, needs, inputs), True
 
 
 def _materialize(context: dg.AssetExecutionContext, recipe: Recipe, inputs: dict[str, Version]) -> Iterator[Any]:

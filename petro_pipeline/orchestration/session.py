@@ -12,13 +12,14 @@ from petro_pipeline.lake import catalog
 from petro_pipeline.lake.store import Store
 from petro_pipeline.lake.version import Version, slot
 from petro_pipeline.orchestration import same_study
+from petro_pipeline.orchestration.cost import Cost
 from petro_pipeline.orchestration.ingredients import Ingredients
 from petro_pipeline.orchestration.inputs import Inputs
-from petro_pipeline.orchestration.preflight import preflight, say_how_long
+from petro_pipeline.orchestration.preflight import preflight
 from petro_pipeline.orchestration.pseudonym_key import confirm_key, settle_key
 from petro_pipeline.orchestration.recipes import RECIPES
 from petro_pipeline.orchestration.staleness import mark_stale, save_marks
-from petro_pipeline.runtime import disk
+from petro_pipeline.runtime import disk, progress
 from petro_pipeline.runtime.errors import PetroError
 from petro_pipeline.runtime.workers import Cluster, Workers
 from petro_pipeline.sources.quality.coverage import first_days
@@ -91,6 +92,11 @@ class Session:
     def passing_folder(self) -> Path:
         return self._until_the_end.enter_context(disk.passing_folder(self.inputs.store.folder))
 
+    def cost(self, *sources: str) -> Cost:
+        ingredients, held = self.inputs.ingredients, self.inputs.store.currents() | self.inputs.sound
+        tables = {version.table: version for version in held.values() if version.quarter == self.quarter}
+        return Cost(ingredients.study, tables, {name: ingredients.bytes_of(name, self.quarter) for name in sources})
+
     def settle_key(self) -> None:
         if not (self.trial or self._key_is_settled):
             settle_key(self.inputs.store, accept_new=self.new_key)
@@ -130,7 +136,6 @@ class Session:
         work = {
             name for name, at in slots.items() if self.rebuild or at in stale or at not in store.manifest["current"]
         }
-        trains = any(RECIPES[name].encoder for name in work)
         encoder = (
             inputs.ingredients.find_encoder(download=True) if any(RECIPES[name].encoder for name in slots) else None
         )
@@ -144,8 +149,11 @@ class Session:
             staged = (path.parent.name for path in store.staged.glob(f"*/{self.quarter}"))
             inputs.at_hand(self.quarter, *staged)
         _ = self.workers
-        if "records" in early and (trains or any(name.startswith("model_") for name in work)):
-            say_how_long(study, work, early["records"])
+        if (seconds := self.cost().seconds(work)) > 60:
+            progress.say(
+                f"The rest of {self.quarter} will take roughly {progress.in_words(seconds)}. "
+                "Each finished table and fold is kept, so an interrupted run resumes."
+            )
         self.admitted = True
 
     def keep(self, version: Version) -> None:

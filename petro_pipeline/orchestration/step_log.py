@@ -31,7 +31,11 @@ class _Logged(progress.Listener):
 
     def count(self, label: str, done: int, total: int) -> None:
         self.outer.count(label, done, total)
-        if line := self.pace.line(label, done, total):
+        self.pace.count(label, done, total)
+
+    def tick(self, step: str, so_far: float, expected: float) -> None:
+        self.outer.tick(step, so_far, expected)
+        if line := self.pace.line(step, so_far, expected):
             self.log.info(line)
 
     def finished(self, table: str, quarter: str, rows: int) -> None:

@@ -1,13 +1,17 @@
 """All that could be done, at what cost and for what custom: a design at a place, or more ports at a busy station."""
 
+from collections.abc import Iterator
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
+import pyarrow.parquet as pq
 
 from petro_pipeline.geo.polygons import is_inside
 from petro_pipeline.planning.assumptions import Assumed
 from petro_pipeline.planning.capacity import capacity, rated_kw
 from petro_pipeline.planning.costs import plans_designs
-from petro_pipeline.planning.overlap import around, shared
+from petro_pipeline.planning.overlap import around, shared, spots_of
 from petro_pipeline.planning.spread import ESTIMATES
 from petro_pipeline.siting.designs import ALIKE, HARDWARE, OWN, is_fast
 from petro_pipeline.siting.ramp import Z
@@ -33,25 +37,23 @@ def _like_designs(sites: pd.DataFrame, designs: pd.DataFrame) -> pd.Series:
 
 
 def builds(
-    designs: list[Design],
-    design_scores: pd.DataFrame,
-    typical_scores: pd.DataFrame,
-    candidates: pd.DataFrame,
-    assumed: Assumed,
-) -> pd.DataFrame:
-    """`typical_scores` are the candidates', or else the cells'."""
+    designs: list[Design], design_scores: Path, typical_scores: Path, candidates: pd.DataFrame, assumed: Assumed
+) -> Iterator[pd.DataFrame]:
+    """A design at a time, as a country has millions of actions. `typical_scores` are the candidates', or the cells'."""
     if plans_designs(designs):
-        return costed(design_scores, designs, candidates, assumed)
-    site = typical_scores["candidate_id" if len(candidates) else "cell_id"]
+        for name in sorted(pq.read_table(design_scores, columns=["design"])["design"].unique().to_pylist()):
+            yield costed(pd.read_parquet(design_scores, filters=[("design", "=", name)]), designs, candidates, assumed)
+        return
+    rows = pd.read_parquet(typical_scores)
+    site = rows["candidate_id" if len(candidates) else "cell_id"]
     own = site.map(candidates.set_index("candidate_id")["ports"]).notna()
-    rows = typical_scores.assign(site=site, design=np.where(own, OWN, TYPICAL))
-    return costed(rows, designs, candidates, assumed)
+    yield costed(rows.assign(site=site, design=np.where(own, OWN, TYPICAL)), designs, candidates, assumed)
 
 
 def costed(rows: pd.DataFrame, designs: list[Design], candidates: pd.DataFrame, assumed: Assumed) -> pd.DataFrame:
     """`rows` are rated, and have a `site` and a `design`. A design's own figures come before a candidate's."""
     quotes, offered = candidates.set_index("candidate_id"), _table_of(designs)
-    rows = rows[rows["evidence"] != "no_data"].reindex(columns=["design", *PLACE, *HARDWARE, *ESTIMATES])
+    rows = rows[rows["evidence"] != "no_data"].reindex(columns=["design", "station_id", *PLACE, *HARDWARE, *ESTIMATES])
     theirs = quotes[["price", "cost", *FURTHER_COSTS]].reindex(rows["site"]).set_axis(rows.index)
     ours = offered[["price", "cost", "running_cost"]].reindex(rows["design"]).set_axis(rows.index)
     rows = rows.join(ours.combine_first(theirs))
@@ -82,7 +84,8 @@ def expansions(
     }
     rows = rows.assign(**gains, site=rows["station_id"], cost=rows["expansion_cost"], evidence="ok", action="expand")
     rows = rows.assign(excluded=is_inside(rows, exclusions))[~unlike]
-    return rows.reindex(columns=["action", "design", "station_id", *PLACE, *FIGURES, *ESTIMATES])
+    names = ["action", "design", "station_id", *PLACE, *FIGURES, *FURTHER_COSTS, *ESTIMATES]
+    return rows.reindex(columns=list(dict.fromkeys(names)))
 
 
 def _priced(actions: pd.DataFrame, assumed: Assumed) -> pd.DataFrame:
@@ -106,10 +109,10 @@ def with_terms(actions: pd.DataFrame, network: pd.DataFrame, assumed: Assumed) -
     """
     stations, grown = network[network["publish"] & (network["actual"] != 0)], (actions["action"] == "expand").to_numpy()
     sold = stations["actual"].fillna(network["actual"].mean())
-    spots = actions.groupby(["lon", "lat"], sort=False).ngroup().to_numpy()
-    near = around(actions[["lon", "lat"]].drop_duplicates(), stations.assign(demand=sold), assumed.reach_m)
+    spot, spots = spots_of(actions)
+    near = around(spots, stations.assign(demand=sold), assumed.reach_m)
     own = actions["station_id"].map(sold.set_axis(stations["station_id"])).fillna(0).to_numpy(float)
-    crowding, custom = (near[0][spots] - grown).clip(0), (near[1][spots] - own).clip(0)
+    crowding, custom = (near[0][spot] - grown).clip(0), (near[1][spot] - own).clip(0)
     return _priced(actions, assumed).assign(
         capacity=capacity(actions, hours=assumed.in_hours),
         chance_of_use=np.where(grown, 1, 1 - np.where(is_fast(actions), assumed.fast_unused, assumed.slow_unused)),

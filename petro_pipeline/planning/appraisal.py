@@ -106,9 +106,7 @@ class Appraiser:
     def _cases(self, scores: pd.DataFrame, places: pd.DataFrame, terms: Terms) -> pd.DataFrame:
         # The ids that were given may repeat.
         rows, quotes = scores.assign(site=scores.index), places.assign(candidate_id=places.index)
-        actions = with_terms(
-            costed(rows, self.designs, quotes, terms.assumed).assign(station_id=None), terms.network, terms.assumed
-        )
+        actions = with_terms(costed(rows, self.designs, quotes, terms.assumed), terms.network, terms.assumed)
         return business_cases(actions, terms.assumed, terms.seed, Workers()).reindex(columns=MONEY)
 
     def _scores(self, places: pd.DataFrame) -> pd.DataFrame:

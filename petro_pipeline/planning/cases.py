@@ -13,12 +13,13 @@ from petro_pipeline.runtime.workers import Workers
 MOST_DETAILED = 2000
 """Of the cells, so many of each design's best get an IRR and ranges. Every candidate and expansion does."""
 SCENARIOS_ALONE, ACTIONS_AT_ONCE = 1000, 500
+MEANS_AT_ONCE = 10_000
 
 
-def expected(actions: pd.DataFrame, assumed: Assumed) -> pd.DataFrame:
+def _means(actions: pd.DataFrame, assumed: Assumed) -> pd.DataFrame:
     all_new, discounts = money.expected_demand(actions.assign(shared=0.0), assumed), money.discounts(assumed)
     cash = money.cash_of(actions, all_new * money.new_share(actions, assumed.diversion)[:, None])
-    return actions.assign(
+    return actions[[]].assign(
         demand_added=money.added_daily(actions, assumed),
         npv=cash @ discounts,
         npv_if_all_new=money.cash_of(actions, all_new) @ discounts,
@@ -27,13 +28,18 @@ def expected(actions: pd.DataFrame, assumed: Assumed) -> pd.DataFrame:
     )
 
 
+def expected(actions: pd.DataFrame, assumed: Assumed) -> pd.DataFrame:
+    return actions.assign(**_means(actions, assumed))
+
+
 def _details(actions: pd.DataFrame, scenarios: Scenarios) -> pd.DataFrame:
     cash = money.expected_cash(actions, scenarios.assumed)
     return scenarios.each(actions).assign(irr=money.irr(cash))
 
 
 def business_cases(actions: pd.DataFrame, assumed: Assumed, seed: int, workers: Workers) -> pd.DataFrame:
-    cases = expected(actions, assumed)
+    blocks = [partial(_means, actions[n : n + MEANS_AT_ONCE]) for n in range(0, len(actions) or 1, MEANS_AT_ONCE)]
+    cases = actions.assign(**pd.concat(workers.map("expected returns", blocks, assumed)))
     rated, worth = cases["demand_mean"].notna(), cases["npv"].fillna(cases["demand_added"])
     turn = worth.where((cases["evidence"] == "ok") & ~cases["excluded"]).groupby(cases["design"]).rank("first", False)
     detailed = cases[rated & (cases[["candidate_id", "station_id"]].notna().any(axis=1) | (turn <= MOST_DETAILED))]

@@ -26,7 +26,7 @@ def _of_builds(builds: pd.DataFrame, rater: Rater, candidates: pd.DataFrame, des
 def _of_expansions(grown: pd.DataFrame, rater: Rater, network: pd.DataFrame) -> pd.DataFrame:
     stations = grown[["station_id"]].merge(network, how="left").set_axis(grown.index)
     stations = stations.join(surroundings(rater.region, stations, sites=True))
-    return most_similar(rater.estimator.parts(), stations).assign(reasons=stations["why"])
+    return most_similar(rater.estimator.parts(), stations, rater.estimator.workers).assign(reasons=stations["why"])
 
 
 def grounds(

@@ -22,6 +22,12 @@ def overlap(metres: np.ndarray, reach_m: float) -> np.ndarray:
     return np.exp(-metres / reach_m)
 
 
+def spots_of(actions: pd.DataFrame) -> tuple[np.ndarray, pd.DataFrame]:
+    """Each action's number among their distinct positions, and those."""
+    spot, spots = pd.factorize(actions["lon"].to_numpy(float) + 1j * actions["lat"].to_numpy(float))
+    return spot, pd.DataFrame({"lon": spots.real, "lat": spots.imag})
+
+
 def around(places: pd.DataFrame, stations: pd.DataFrame, reach_m: float) -> tuple[np.ndarray, np.ndarray]:
     """For each place, its overlaps with these stations, and their `demand` weighted by its overlap."""
     crowding, custom = np.zeros((2, len(places)))

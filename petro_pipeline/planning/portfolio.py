@@ -16,6 +16,7 @@ from petro_pipeline.planning.costs import NO_INCOME
 from petro_pipeline.planning.coverage import Unreached
 from petro_pipeline.planning.greedy import NOTHING, Choosing
 from petro_pipeline.planning.objectives import Earnings, Objective, People
+from petro_pipeline.planning.overlap import spots_of
 from petro_pipeline.planning.rules import MOST_ACTIONS, Limits, Rules
 from petro_pipeline.planning.solver import UNLIMITED, Conflict, ceiling, solve
 from petro_pipeline.runtime.errors import Lacking, PetroError
@@ -30,7 +31,7 @@ NOTHING_PAYS = {
 }
 
 
-def _eligible(cases: pd.DataFrame, objective: str) -> pd.DataFrame:
+def eligible(cases: pd.DataFrame, objective: str) -> pd.DataFrame:
     """Reaching people does not rest on the estimate, so it needs no evidence for one, and no dearer design."""
     cases = cases[~cases["excluded"]]
     if objective == "coverage":
@@ -58,6 +59,7 @@ def _eligible(cases: pd.DataFrame, objective: str) -> pd.DataFrame:
 @dataclass(frozen=True)
 class Planner:
     cases: pd.DataFrame
+    """Those that are `eligible`."""
     settings: Portfolio
     assumed: Assumed
     districts: pd.DataFrame
@@ -67,11 +69,11 @@ class Planner:
 
     @cached_property
     def rules(self) -> Rules:
-        actions = _eligible(self.cases, self.settings.objective).reset_index(drop=True)
+        actions = self.cases.reset_index(drop=True)
         if actions.empty:
             raise Lacking("No site qualifies for a plan: each lacks evidence, or lies in an exclusion zone.")
-        spots = actions[["lon", "lat"]].drop_duplicates()
-        actions = actions.merge(spots.assign(district=district_of(spots, self.districts)), "left")
+        spot, spots = spots_of(actions)
+        actions = actions.assign(district=district_of(spots, self.districts).array.take(spot))
         names = pd.Index(self.districts["district"])
         return Rules(actions, names, self.settings.min_spacing_m, self.supply, self.supply_within_m)
 

@@ -85,6 +85,10 @@ class Rules:
         return self.actions.groupby(keys, sort=False).ngroup().to_numpy()
 
     @cached_property
+    def _at_places(self) -> sparse.csr_array:
+        return membership(self.place, np.arange(len(self.place)), (self.place.max() + 1, len(self.place)))
+
+    @cached_property
     def district(self) -> np.ndarray:
         """The one in which it counts as a new station, or -1."""
         return np.where(self.is_build, self.districts.get_indexer(self.actions["district"]), -1)
@@ -112,7 +116,8 @@ class Rules:
         """The actions that this one rules out."""
         near = np.array(self.tree.query_ball_point(self.at[action], self.too_close_m), int)
         near = near[self.is_build[near] & self.is_build[action] & (self.spacing_m > 0)]
-        return np.union1d(near, np.flatnonzero(self.place == self.place[action]))
+        at_places = self._at_places
+        return np.union1d(near, at_places.indices[slice(*at_places.indptr[self.place[action] :][:2])])
 
     def constraints(self, pool: np.ndarray, limits: Limits) -> dict[str, LinearConstraint]:
         """On a 0-1 choice of each action in the pool, under the words in which a message names them."""

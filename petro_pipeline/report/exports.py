@@ -3,6 +3,7 @@
 import codecs
 import json
 import re
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO
 
@@ -13,7 +14,6 @@ if TYPE_CHECKING:
 
 FORMULA = "^([\t\r]|[\\s\xa0\u2000-\u200a\u3000]*[=+@-])"
 """Text that a spreadsheet would run."""
-FEATURES_AT_ONCE = 20_000
 
 
 def inert(value: Any) -> Any:
@@ -26,7 +26,7 @@ def with_types(table: "pd.DataFrame", name: str) -> "pd.DataFrame":
     return table.astype({each.name: kinds[each.type] for each in TABLES[name].own_columns if each.type in kinds})
 
 
-def send_csv(table: "pd.DataFrame", file: BinaryIO) -> None:
+def send_csv(table: "pd.DataFrame", file: BinaryIO, *, header: bool = True) -> None:
     import pyarrow as pa
     import pyarrow.compute as pc
     import pyarrow.csv
@@ -38,27 +38,29 @@ def send_csv(table: "pd.DataFrame", file: BinaryIO) -> None:
         return pc.replace_substring_regex(column, FORMULA, r"'\1", max_replacements=1) if is_text else column
 
     rows = pa.Table.from_pandas(table, preserve_index=False)
-    pyarrow.csv.write_csv(pa.table([*map(written, rows.columns)], rows.column_names), file)
+    pyarrow.csv.write_csv(
+        pa.table([*map(written, rows.columns)], rows.column_names),
+        file,
+        pyarrow.csv.WriteOptions(include_header=header),
+    )
 
 
-def write_csv(table: "pd.DataFrame", path: Path) -> None:
+def write_csv(blocks: Iterable["pd.DataFrame"], path: Path) -> None:
     """With a byte-order mark, without which Excel garbles any name that is not ASCII."""
     with path.open("wb") as file:
         file.write(codecs.BOM_UTF8)
-        send_csv(table, file)
+        for number, block in enumerate(blocks):
+            send_csv(block, file, header=not number)
 
 
-def write_geojson(table: "pd.DataFrame", shapes: Any, path: Path) -> None:
+def write_geojson(blocks: Iterable["pd.DataFrame"], shapes_of: Callable[["pd.DataFrame"], Any], path: Path) -> None:
     import shapely
 
-    outlines = shapely.to_geojson(shapely.transform(shapes, lambda points: points.round(7)))
     with path.open("w", encoding="utf-8") as file:
         file.write(f'{{"type":"FeatureCollection","name":{json.dumps(path.stem)},"features":[')
-        for start in range(0, len(table), FEATURES_AT_ONCE):
-            part = slice(start, start + FEATURES_AT_ONCE)
-            rows = table.iloc[part].to_json(orient="records", lines=True, double_precision=6, force_ascii=False)
-            features = map(
-                '\n{{"type":"Feature","geometry":{},"properties":{}}}'.format, outlines[part], rows.split("\n")
-            )
-            file.write("," * bool(start) + ",".join(features))
+        for number, block in enumerate(blocks):
+            outlines = shapely.to_geojson(shapely.transform(shapes_of(block), lambda points: points.round(7)))
+            rows = block.to_json(orient="records", lines=True, double_precision=6, force_ascii=False)
+            features = map('\n{{"type":"Feature","geometry":{},"properties":{}}}'.format, outlines, rows.split("\n"))
+            file.write("," * bool(number) + ",".join(features))
         file.write("]}\n")

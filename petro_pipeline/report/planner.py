@@ -1,7 +1,9 @@
 """report.html, for a planner, and the files that go into a GIS or a spreadsheet."""
 
+from functools import partial
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import shapely
 
@@ -16,9 +18,10 @@ from petro_pipeline.report import figures, sentences, summary
 from petro_pipeline.report.drawing import Gallery
 from petro_pipeline.report.exports import with_types, write_csv, write_geojson
 from petro_pipeline.report.listings import candidates_in_order, designs_compared
-from petro_pipeline.report.map_data import map_data
+from petro_pipeline.report.map_data import ESTIMATE, map_data
 from petro_pipeline.report.pages import files_in, leaflet, render, settings_used
 from petro_pipeline.report.plan import present_plan
+from petro_pipeline.runtime.workers import Workers
 from petro_pipeline.siting.backtest import summarize
 from petro_pipeline.siting.designs import HARDWARE
 from petro_pipeline.study.quarters import Quarter
@@ -26,21 +29,32 @@ from petro_pipeline.study.study_file import Study
 
 EXPORTS = {"site_scores": "rank", "candidate_scores": "rank", "portfolio": "order"}
 """With the column that each is sorted by."""
+ROWS_AT_ONCE = 20_000
+NEEDED = {"design_scores": ("design", "site", *HARDWARE, *ESTIMATE, "evidence", "excluded", "new_operator")}
+"""Of a table that may have millions of rows."""
+
+
+def _points(rows: pd.DataFrame) -> np.ndarray:
+    return shapely.points(rows[["lon", "lat"]].to_numpy())
+
+
+def _squares(grid: Grid, rows: pd.DataFrame) -> np.ndarray:
+    return grid.squares(*grid.locate(rows["lon"], rows["lat"]))
 
 
 def _export(tables: dict[str, pd.DataFrame], grid: Grid, simulated: bool, folder: Path) -> None:
     """Each row carries the verdict, as these files travel without the page."""
     for name, first in EXPORTS.items():
         table = tables[name].merge(tables["portfolio_reasons"]) if name == "portfolio" else tables[name]
-        table = (
-            with_types(table, name)
-            .sort_values(first)
-            .assign(verdict=tables["verdict"]["skill"].item(), simulated=simulated)
-        )
-        points = shapely.points(table[["lon", "lat"]].to_numpy())
-        shapes = grid.squares(*grid.locate(table["lon"], table["lat"])) if name == "site_scores" else points
-        write_csv(table, folder / f"{name}.csv")
-        write_geojson(table, shapes, folder / f"{name}.geojson")
+        table = with_types(table, name).assign(verdict=tables["verdict"]["skill"].item(), simulated=simulated)
+        order = table[first].reset_index(drop=True).sort_values(kind="stable").index
+        blocks = [order[n : n + ROWS_AT_ONCE] for n in range(0, len(order) or 1, ROWS_AT_ONCE)]
+        shape = partial(_squares, grid) if name == "site_scores" else _points
+        pieces = [
+            partial(write_csv, map(table.take, blocks), folder / f"{name}.csv"),
+            partial(write_geojson, map(table.take, blocks), shape, folder / f"{name}.geojson"),
+        ]
+        Workers().map("writing the exports", pieces)
 
 
 def _public_openings(earlier: list[Version], backtest: Version, stations: pd.DataFrame) -> pd.DataFrame:
@@ -59,7 +73,7 @@ def write_report(
     study: Study, quarter: Quarter, inputs: dict[str, Version], earlier: list[Version], folder: Path
 ) -> pd.DataFrame:
     """`earlier` are the backtests and stations of the earlier quarters, oldest first."""
-    tables = {name: version.frame() for name, version in inputs.items()}
+    tables = {name: version.frame(columns=NEEDED.get(name, ())) for name, version in inputs.items()}
     grid, verdict, sites = Grid(study.grid.cell_m), tables["verdict"].iloc[0], tables["site_scores"]
     _export(tables, grid, study.simulated, folder)
     gallery = Gallery(folder, study.simulated)

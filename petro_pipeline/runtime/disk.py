@@ -1,6 +1,7 @@
 """Writes that happen whole or not at all, and digests that tell when content has changed."""
 
 import errno
+import filecmp
 import hashlib
 import json
 import os
@@ -95,6 +96,13 @@ def write_if_changed(target: Path, content: bytes) -> None:
     if not target.exists() or target.read_bytes() != content:
         with whole(target) as draft:
             draft.write_bytes(content)
+
+
+def copy_if_changed(source: Path, target: Path) -> None:
+    """Copies keep their source's time, so one that is as it was is not read."""
+    if not target.exists() or not filecmp.cmp(source, target):
+        with whole(target) as draft:
+            shutil.copy2(source, draft)
 
 
 def write_json(target: Path, value: Any, indent: int | None = 1) -> None:

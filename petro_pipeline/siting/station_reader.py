@@ -20,11 +20,16 @@ UNTOLD = 4
 """One training station in so many gives its hardware alone, so that the model knows what to make of the unknown."""
 
 
+def _as_text(column: pd.Series) -> pd.Series:
+    """pandas would spell out each NaN of a column that no place gives."""
+    return column.dropna().astype("str").reindex(column.index)
+
+
 def facts_of(places: pd.DataFrame, stations: pd.DataFrame) -> pd.DataFrame:
     """In the columns and types of the stations."""
     told = places.reindex(columns=[*TRADE, *word_columns(stations)])
     figures = stations[told.columns].select_dtypes("number").columns
-    told = told.astype("str").assign(**{name: pd.to_numeric(told[name], errors="coerce") for name in figures})
+    told = told.apply(lambda column: pd.to_numeric(column, "coerce") if column.name in figures else _as_text(column))
     return station_facts(completed(places, stations).join(told))
 
 

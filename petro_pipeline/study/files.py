@@ -3,6 +3,8 @@
 import glob
 import os
 import re
+from functools import cache
+from operator import attrgetter
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -32,8 +34,8 @@ def suffix_of(path: Path) -> str:
 
 def inside(folder: Path) -> list[Path]:
     """A folder's files, at any depth."""
-    found = sorted(path for path in folder.rglob("*") if path.is_file())
-    return [path for path in found if not any(part.startswith(NO_DATA) for part in path.relative_to(folder).parts)]
+    found, depth = sorted(filter(Path.is_file, folder.rglob("*")), key=attrgetter("parts")), len(folder.parts)
+    return [path for path in found if not any(part.startswith(NO_DATA) for part in path.parts[depth:])]
 
 
 def _matches(folder: Path, pattern: str) -> list[Path]:
@@ -54,7 +56,7 @@ def _matches(folder: Path, pattern: str) -> list[Path]:
 
 def find(study: Study, section: str, paths: Paths, quarter: Quarter | None) -> list[Path]:
     """Files in name order. With no quarter, `{quarter}` matches every one."""
-    found: dict[Path, Path] = {}
+    found, real = dict[Path, Path](), cache(Path.resolve)
     for pattern in listed(paths):
         wanted = pattern.replace("{quarter}", str(quarter or "[0-9][0-9][0-9][0-9]-Q[1-4]"))
         matches = _matches(study.folder, wanted)
@@ -63,8 +65,8 @@ def find(study: Study, section: str, paths: Paths, quarter: Quarter | None) -> l
                 f"[{section}] names {wanted}, but no such file is in {study.folder}. "
                 "Paths are relative to the study file."
             )
-        found |= {path.resolve(): path for path in matches}
-    return sorted(found.values())
+        found |= {path.resolve() if path.is_symlink() else real(path.parent) / path.name: path for path in matches}
+    return sorted(found.values(), key=attrgetter("parts"))
 
 
 def to_read(study: Study, section: str, paths: Paths, quarter: Quarter | None) -> list[Path]:
@@ -135,4 +137,4 @@ def labels(files: list[Path]) -> list[str]:
     """Each file's name, with as much of its folder as tells it from the others."""
     whole = [os.path.abspath(path) for path in files]
     common = os.path.commonpath([os.path.dirname(path) for path in whole])
-    return [Path(path).relative_to(common).as_posix() for path in whole]
+    return [path.removeprefix(common).lstrip("/") for path in whole]

@@ -2,6 +2,7 @@
 
 import re
 import tomllib
+from functools import cache
 from pathlib import Path
 from typing import Any, Literal, Self, get_args
 from zoneinfo import available_timezones
@@ -18,6 +19,8 @@ SIMULATED_PEOPLE = {
 }
 """With no path, they are read from the simulated city's own files."""
 DEMO = Path(__file__).with_name("demo.toml")
+
+_known_zones = cache(available_timezones)
 
 
 class Study(settings.Section):
@@ -89,7 +92,7 @@ class Study(settings.Section):
             self.timezone,
             *(getattr(section, "timezone", None) or self.timezone for section in sections),
         }
-        for zone in zones - (known := available_timezones()):
+        for zone in zones - (known := _known_zones()):
             near = suggestion(zone, known)
             raise ValueError(
                 f"timezone '{zone}' is not an IANA name such as Europe/Berlin. "

@@ -79,7 +79,7 @@ def test_status_counts_each_quarters_tables_and_says_why_they_are_stale(project)
     project.with_network(6, 8).add_quarter().build("station_clusters")
     project.append("study.toml", "[labels]\nk = 3\n")
     said = project.petro("status")
-    assert f"2023-Q3: 18 up to date, 2 stale, {len(RECIPES) - 20} not built." in said
+    assert f"2023-Q3: 19 up to date, 2 stale, {len(RECIPES) - 21} not built." in said
     assert f"2023-Q4: {len(RECIPES)} not built." in said
     assert re.search("station_clusters +a setting changed", said) and len(project.stale()) == 2
 

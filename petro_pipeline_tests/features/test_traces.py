@@ -125,3 +125,22 @@ def test_a_stop_that_is_known_to_be_no_visit_is_traffic(project, known_by):
     session = "A,2023-07-05 20:00,2023-07-05 21:00,10,car"
     project = build(project, fixes) if known_by == "charge" else build(project, fixes.drop(columns="soc"), session)
     assert counts(project)[cell(0)] == 1
+
+
+def test_days_that_are_stored_as_one_read_as_each_was(project):
+    """Charge is reported on the 5th, and not on the 6th or 7th. The 8th has use and no fix."""
+    days = [
+        path("car", (1440 * n, 0, 1000, soc), (1440 * n + 4, 0, 1400, soc))
+        for n, soc in enumerate([50, np.nan, np.nan])
+    ]
+    build(
+        project, pd.concat(days), "\n".join(f"A,2023-07-{day} 20:00,2023-07-{day} 21:00,10,x" for day in ("05", "08"))
+    )
+    project.build("prompts")
+    query = "SELECT day(day), traffic_volume, low_battery_vehicles FROM cell_days WHERE cell_id = '{}' ORDER BY day"
+    assert project.sql(query.format(cell(0, 2))) == [(5, 1, 0), (6, 1, None), (7, 1, None), (8, None, None)]
+    assert project.sql(query.format(cell(1))) == [(5, 0, 0), (6, 0, None), (7, 0, None), (8, None, None)]
+    assert project.table("cell_days").query(f"cell_id == '{cell(1)}'")["days in a row"].tolist() == [1, 2, 1]
+    assert project.sql(f"SELECT day(day), text[:20] FROM prompts WHERE cell_id = '{cell(1)}' ORDER BY day") == [
+        (day, "Traffic volume is 0 ") for day in (5, 6, 7)
+    ]

@@ -46,7 +46,7 @@ def test_a_stray_station_adds_only_its_margin_and_changes_no_id():
 
 def test_a_one_metre_grid_over_a_province_is_refused():
     province = pd.DataFrame({"geometry": [shapely.box(110, 29, 116, 33).wkb]})
-    with pytest.raises(PetroError, match="limit is 1,000,000"):
+    with pytest.raises(PetroError, match="limit is 2,000,000"):
         cells([at(0)], Grid(1), province)
 
 

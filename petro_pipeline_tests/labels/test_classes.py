@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from petro_pipeline.labels import classes
 from petro_pipeline.labels.classes import diagnose, fit_classes, summarize
 from petro_pipeline.labels.moves import class_drift, station_moves
 from petro_pipeline.labels.standardizing import WORDS, Space, left_out
@@ -73,3 +74,10 @@ def test_a_changed_station_is_told_from_a_moved_boundary():
     }
     assert class_drift(now, new, old, "2023-Q2")["relabelled_share"].item() == pytest.approx(1 / 15)
     assert class_drift(now, fit_classes(now, Labels(), 3, 0), old, "2023-Q2")["drifted"].item()
+
+
+def test_a_start_that_is_chosen_on_some_records_settles_where_ten_on_all_do(monkeypatch):
+    many = records(LEVELS * 5)
+    plain = fit_classes(many, Labels(), 4, 0)
+    monkeypatch.setattr(classes, "MOST_FOR_A_START", len(many) // 4)
+    assert np.array(fit_classes(many, Labels(), 4, 0).centroids) == pytest.approx(np.array(plain.centroids))

@@ -85,7 +85,7 @@ def test_what_reads_text_workbooks_and_times_is_part_of_a_source_and_not_of_a_mo
 
 
 def test_no_library_is_forgotten():
-    without_effect = {"filelock", "huggingface_hub", "pydantic", "safetensors", "threadpoolctl"}
+    without_effect = {"filelock", "huggingface_hub", "pydantic", "safetensors"}
     imported = {
         name.partition(".")[0]
         for file, (_, names) in fingerprints._package().items()

@@ -90,8 +90,8 @@ def test_it_is_read_whole_and_can_be_added_to(project):
 
 
 def test_a_newer_format_is_refused(tmp_path):
-    write_lake(tmp_path, 2)
-    with pytest.raises(PetroError, match="lake format 2.*Upgrade"):
+    write_lake(tmp_path, 99)
+    with pytest.raises(PetroError, match="lake format 99.*Upgrade"):
         Store(tmp_path)
 
 

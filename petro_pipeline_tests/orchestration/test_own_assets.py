@@ -111,3 +111,20 @@ def test_an_asset_with_other_partitions_loads_and_stays_out_of_the_quarterly_job
     dg.Definitions.validate_loadable(defs)
     assert dg.materialize([depots], resources=defs.resources, partition_key="north/east").success
     assert two_quarters.sql("FROM depots") == [("north/east",)]
+
+
+def test_a_table_that_is_stored_in_runs_of_days_comes_with_a_row_for_each(project):
+    project.with_network(4, 3).build("prompts")
+    petro, got = project.definitions(), []
+
+    @dg.asset(partitions_def=petro.QUARTERS)
+    def reader(cell_days: Path, prompts: pd.DataFrame) -> None:
+        got.extend([pd.read_parquet(cell_days), prompts])
+
+    assert run(project, reader, "2023-Q3", petro).success
+    for name, frame in zip(("cell_days", "prompts"), got, strict=True):
+        assert list(frame) == [row[0] for row in project.sql(f"DESCRIBE {name}")]
+        assert [*frame[["cell_id", "day"]].itertuples(False)] == project.sql(
+            f"SELECT cell_id, day FROM {name} ORDER BY ALL"
+        )
+    assert len(got[1]) == 3 * len(project.table("cells")) and not list(project.store.folder.glob(".*.unfinished"))

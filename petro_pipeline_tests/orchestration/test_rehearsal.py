@@ -1,9 +1,14 @@
 """`petro check` and `petro run` agree."""
 
 import re
+from types import SimpleNamespace
 
 import pandas as pd
 import pytest
+
+from petro_pipeline.orchestration.cost import FIXED, FOR_A_MILLION, Cost
+from petro_pipeline.orchestration.recipes import RECIPES
+from petro_pipeline.study.study_file import load_study
 
 BUDGET = "[portfolio]\nbudget = 1000\n"
 
@@ -78,8 +83,19 @@ def test_faults_in_a_quarter_that_never_runs_are_no_problem(project, tiny_encode
     assert [outcome.failures for outcome in project.run("station_sites").values()] == [[]]
     checked = project.check()
     assert (checked.problems, checked.lacks) == ([], None)
+    assert re.search(r"roughly \d+ s to the planner's report.* about 2 GB of memory", checked.cost)
 
 
 def test_a_study_that_is_still_being_put_together_is_told_what_it_lacks(project):
     checked = project.with_sessions(["A,2023-07-05 10:00,2023-07-05 11:00,10"]).check()
     assert (checked.problems, checked.lacks) == ([], "stations in 5 cells, one for each fold")
+
+
+def test_the_cost_grows_with_the_cells_and_less_where_only_candidates_get_designs():
+    def cost(**rows):
+        return Cost(load_study(None), {name: SimpleNamespace(rows=count) for name, count in rows.items()})
+
+    town, country, listed = cost(cells=5000), cost(cells=10**6), cost(cells=10**6, candidates=40)
+    assert town.seconds(RECIPES) + 60 < listed.seconds(RECIPES) < country.seconds(RECIPES) - 60
+    assert town.memory_gb + 1 < country.memory_gb
+    assert {step for rates in (FIXED, *FOR_A_MILLION.values()) for step in rates} <= RECIPES.keys()

@@ -22,7 +22,7 @@ def test_a_bad_column_fails_its_own_step_alone_and_the_rest_is_taken_up_again(pr
     ((step, sentence),) = failures(failed).items()
     assert step == "pois" and sentence.startswith("pois.csv has no column 'lon'") and tables_of(project) == before
     project.edit("pois.csv", "east,", "lon,")
-    rest = "pois ledger set_aside open_stations visits station_days"
+    rest = "pois ledger set_aside open_stations working_days visits station_days"
     assert "for 2023-Q3 is stale" in failures(project.execute(rest))["ledger"], "only a retry takes it up"
     again = project.execute(rest, tags={"dagster/parent_run_id": failed.run_id})
     assert again.success and len(project.table("stations")) == 7 and project.stale() == {}

@@ -5,7 +5,7 @@ import pandas as pd
 
 from petro_pipeline.planning.assumptions import Assumed
 from petro_pipeline.planning.cases import expected
-from petro_pipeline.planning.portfolio import Planner
+from petro_pipeline.planning.portfolio import Planner, eligible
 from petro_pipeline.study.settings import Portfolio
 from petro_pipeline_tests.support import at
 
@@ -38,4 +38,7 @@ def actions(metres, mean, **changes):
 
 def planner(rows, given=None, districts=NO_POLYGONS, supply=NO_POLYGONS, within_m=None, unreached=None, **settings):
     given = given or assumed()
-    return Planner(expected(rows, given), Portfolio(**settings), given, districts, supply, within_m, unreached)
+    wanted = Portfolio(**settings)
+    return Planner(
+        eligible(expected(rows, given), wanted.objective), wanted, given, districts, supply, within_m, unreached
+    )

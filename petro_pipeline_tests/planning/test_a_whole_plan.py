@@ -1,7 +1,9 @@
 """From a planner's files to the page and the workbook."""
 
 import re
+import shlex
 import zipfile
+from unittest import mock
 
 import numpy as np
 import openpyxl
@@ -9,6 +11,8 @@ import pandas as pd
 import pytest
 
 from petro_pipeline import open_study
+from petro_pipeline.cli.output import Bars, progress_bars
+from petro_pipeline.runtime import progress
 from petro_pipeline.runtime.errors import PetroError
 from petro_pipeline_tests.report.reading import everything_in, map_of, words_of
 from petro_pipeline_tests.support import at
@@ -158,3 +162,15 @@ def test_one_site_with_no_cost_is_named_and_hides_no_other_sites_money(copy):
         "for want of a cost or a price at 1 site" in said and "Give a cost to C10," in said and "Pays back in" in said
     )
     assert map_of(reports(copy) / "report.html")["tables"]["candidates"]["own"].tolist() == [True] + [False] * 6
+
+
+def test_candidates_are_rated_and_said_to_be_ready_before_any_cell_is(planned):
+    made = {
+        name: planned.store.current(name, "2023-Q3").record["created"]
+        for name in ("candidate_scores", "cell_surroundings", "prompts", "model_trees")
+    }
+    assert min(made, key=made.get) == "candidate_scores"
+    with progress_bars(planned.store.folder), mock.patch.object(Bars, "say") as say:
+        progress.listener().finished("candidate_scores", "2023-Q3", 7)
+    said, _, command = say.call_args.args[0].partition(": petro ")
+    assert said.startswith("The 7 candidates' ratings are ready") and "C10" in planned.petro(*shlex.split(command))

@@ -92,15 +92,13 @@ def test_a_private_station_does_not_show_in_the_figures_of_a_site_beside_it():
 
 
 @pytest.mark.parametrize(("costs", "planned"), [([], "typical"), ([None], "a"), ([5, None], "typical"), ([5, 9], "a")])
-def test_designs_are_weighed_only_where_each_has_a_cost(costs, planned):
+def test_designs_are_weighed_only_where_each_has_a_cost(tmp_path, costs, planned):
     designs = [Design(name=name, ports=2, cost=cost) for name, cost in zip("ab", costs, strict=False)]
-    scores = actions([0], 10.0, design="a")
-    assert builds(designs, scores, scores.drop(columns="design"), NO_CANDIDATES, assumed())["design"].tolist() == [
-        planned
-    ]
+    actions([0], 10.0, design="a").to_parquet(scores := tmp_path / "scores")
+    assert pd.concat(builds(designs, scores, scores, NO_CANDIDATES, assumed()))["design"].tolist() == [planned]
 
 
-def test_a_candidate_of_its_own_design_does_not_run_for_free_and_an_extra_cost_adds_to_any():
+def test_a_candidate_of_its_own_design_does_not_run_for_free_and_an_extra_cost_adds_to_any(tmp_path):
     designs = [
         Design(name="slow", ports=2, power_kw=7, cost=10, running_cost=900),
         Design(name="rapid", ports=1, power_kw=50, cost=40, running_cost=2500),
@@ -109,9 +107,8 @@ def test_a_candidate_of_its_own_design_does_not_run_for_free_and_an_extra_cost_a
     quotes = pd.DataFrame({"candidate_id": ["C0", "C1"], "cost": 70.0, "extra_cost": 5.0}).reindex(
         columns=NO_CANDIDATES.columns
     )
-    found = with_terms(
-        builds(designs, scores, scores, quotes, assumed()).assign(station_id=None), far_station(), assumed()
-    )
+    scores.to_parquet(path := tmp_path / "scores")
+    found = with_terms(pd.concat(builds(designs, path, path, quotes, assumed())), far_station(), assumed())
     assert found[["cost", "running_cost"]].values.tolist() == [[75, 5000], [15, 900]]
 
 

@@ -1,7 +1,8 @@
 import numpy as np
 import pandas as pd
+import pytest
 
-from petro_pipeline.prompts.writer import PromptWriter
+from petro_pipeline.prompts.writer import PromptWriter, as_shown, quartiles, to_figures
 
 
 def words(values):
@@ -27,3 +28,16 @@ def test_quartiles_give_the_four_words():
 def test_equal_values_get_equal_words_even_where_most_are_zero():
     assert words([0] * 9 + [4]) == ["low"] * 9 + ["highest"]
     assert set(words([0.50001, 0.50002, 0.50003, 0.50004])) == {"low"}
+
+
+def test_quartiles_of_counted_values_are_numpys_of_the_repeated_ones():
+    random = np.random.default_rng(0)
+    for size in (1, 2, 7, 200):
+        values, counts = random.integers(50, size=size), random.integers(1, 9, size)
+        assert quartiles(values, counts) == pytest.approx(np.quantile(values.repeat(counts), [0.25, 0.5, 0.75]))
+
+
+def test_values_are_shown_as_python_would_round_them():
+    values = np.random.default_rng(0).normal(size=3000) * 10.0 ** np.arange(-9, 6).repeat(200)
+    assert as_shown(values).tolist() == [float(f"{each:.3g}" if abs(each) < 100 else round(each)) for each in values]
+    assert to_figures([1234, 0.0456, 0, -99.6], 2).tolist() == [1200, 0.046, 0, -100]

@@ -10,7 +10,7 @@ import shapely
 from petro_pipeline.models.registry import PAPERS_MODELS
 from petro_pipeline.report import sentences
 from petro_pipeline.report.bearings import lines_of
-from petro_pipeline.report.exports import FEATURES_AT_ONCE, write_csv, write_geojson
+from petro_pipeline.report.exports import write_csv, write_geojson
 from petro_pipeline.report.packing import pack
 from petro_pipeline.report.pages import rows
 from petro_pipeline.report.summary import what_it_earns
@@ -48,7 +48,8 @@ def test_the_geojson_opens_in_gdal_with_a_square_for_each_cell(city):
 
 
 def test_a_name_stays_text_in_a_spreadsheet(tmp_path):
-    write_csv(pd.DataFrame({"name": ["=1+1", "@x", " -2", "光谷", None], "lon": -1.5}), tmp_path / "t.csv")
+    table = pd.DataFrame({"name": ["=1+1", "@x", " -2", "光谷", None], "lon": -1.5})
+    write_csv([table[:2], table[2:]], tmp_path / "t.csv")
     written = list(csv.reader((tmp_path / "t.csv").read_text("utf-8-sig").splitlines()))
     assert written[1:] == [[name, "-1.5"] for name in ("'=1+1", "'@x", "' -2", "光谷", "")]
 
@@ -122,11 +123,11 @@ def test_a_mosaics_outline_is_its_outer_edge_and_its_real_holes(tmp_path):
 
 
 def test_a_geojson_of_several_parts_is_what_gdal_reads_back(tmp_path):
-    count = 2 * FEATURES_AT_ONCE + 1
+    count = 5
     table = pd.DataFrame(
         {"name": 'a "b"\n\u2028/地', "size": np.arange(count) / 8, "rank": pd.array([None, *range(1, count)])}
     )
-    write_geojson(table, shapely.points(np.arange(count) / 1000, 50), tmp_path / "t.geojson")
+    write_geojson([table[:2], table[2:]], lambda rows: shapely.points(rows.index / 1000, 50), tmp_path / "t.geojson")
     _, found = pyogrio.read_arrow(tmp_path / "t.geojson")
     assert found.select(list(table)).to_pylist() == rows(table)
     assert shapely.get_x(shapely.from_wkb(found["wkb_geometry"].to_pylist())) == pytest.approx(np.arange(count) / 1000)

@@ -1,7 +1,26 @@
+import os
+import signal
+import subprocess
+import sys
+import threading
 from unittest import mock
+
+import pytest
 
 from petro_pipeline.cli.output import progress_bars
 from petro_pipeline.runtime import progress
+
+STUCK = """
+import sys, threading
+from petro_pipeline.runtime.stopping import stopping_promptly
+with stopping_promptly(lambda: None):
+    try:
+        print(flush=True)
+        threading.Event().wait()
+    finally:
+        if sys.argv[1] == "deaf":
+            threading.Event().wait()
+"""
 
 
 def test_a_log_has_the_time_left_and_each_steps_own_time(tmp_path, capsys):
@@ -9,20 +28,51 @@ def test_a_log_has_the_time_left_and_each_steps_own_time(tmp_path, capsys):
         told = progress.listener()
         for clock.return_value, call, *given in [
             (100, told.count, "holdout", 0, 0),
-            (104, told.count, "folds", 0, 30),
-            (109, told.count, "folds", 1, 30),
-            (116, told.count, "folds", 2, 30),
-            (164, told.count, "folds", 20, 30),
-            (190, told.finished, "holdout", "2023-Q3"),
+            (109, told.tick, "holdout", 9, 40),
+            (110, told.tick, "holdout", 10, 40),
+            (110, told.count, "folds", 0, 30),
+            (119, told.count, "folds", 3, 30),
+            (120, told.tick, "holdout", 20, 40),
+            (180, told.count, "folds", 30, 30),
+            (180, told.tick, "holdout", 80, 40),
+            (190, told.finished, "holdout", "2023-Q3", 5),
             (190, told.count, "verdict", 0, 0),
-            (191, told.finished, "verdict", "2023-Q3"),
-            (199, told.finished, "unchanged", "2023-Q3"),
+            (191, told.tick, "verdict", 1, 2),
+            (191, told.finished, "verdict", "2023-Q3", 1),
+            (199, told.finished, "unchanged", "2023-Q3", 0),
         ]:
             call(*given)
-    assert capsys.readouterr().err.split("\n")[:5] == [
+    assert capsys.readouterr().err.strip().split("\n") == [
         "holdout",
-        "folds: 2 of 30, about 3 min left",
-        "folds: 20 of 30, about 30 s left",
+        "holdout: 10 s so far, about 30 s left",
+        "holdout: 20 s so far, about 80 s left (folds: 3 of 30)",
+        "holdout: 80 s so far, longer than was expected",
         "holdout took 90 s",
         "verdict",
     ]
+
+
+def test_a_step_that_counts_nothing_still_ticks():
+    told, ticked = mock.Mock(), threading.Event()
+    told.tick.side_effect = lambda *_: ticked.set()
+    with progress.listening(told), progress.step("report", 30):
+        assert ticked.wait(60)
+    name, so_far, expected = told.tick.call_args.args
+    assert (name, expected) == ("report", 30) and so_far >= 1
+
+
+@pytest.mark.parametrize(
+    ("sent", "work", "said"),
+    [(signal.SIGTERM, "heeds", "KeyboardInterrupt"), (signal.SIGINT, "deaf", "The run was stopped")],
+)
+def test_a_signal_is_an_interrupt_and_ends_work_that_ignores_it(sent, work, said):
+    options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    with subprocess.Popen(
+        [sys.executable, "-c", STUCK, work], preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL), **options
+    ) as run:
+        try:
+            run.stdout.readline()
+            os.kill(run.pid, sent)
+            assert said in run.communicate(timeout=60)[1] and run.returncode
+        finally:
+            run.kill()

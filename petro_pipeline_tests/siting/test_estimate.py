@@ -4,13 +4,17 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.stats import spearmanr
+from scipy.optimize import approx_fprime
+from scipy.stats import multivariate_normal, spearmanr
 from sklearn.ensemble import ExtraTreesRegressor
 
+from petro_pipeline.runtime.workers import Workers
 from petro_pipeline.siting import storage
 from petro_pipeline.siting.blend import blend_weights
 from petro_pipeline.siting.designs import completed, never_built, on_offer
+from petro_pipeline.siting.estimator import _scores
 from petro_pipeline.siting.forest import Forest
+from petro_pipeline.siting.gaussian_process import _Group
 from petro_pipeline.siting.map_models import Learned, MapParts
 from petro_pipeline.siting.ranges import Ranges
 from petro_pipeline.siting.reasons import reasons
@@ -136,12 +140,12 @@ def test_no_reason_contradicts_itself():
 def test_an_odd_place_is_marked_and_a_station_is_not_its_own_likeness():
     stations = places(150, 0)
     sites = places(2, 1).assign(**{"shops:300m": [58, 9000], "parks:300m": [30, 0]}, cell_id="unbuilt")
-    found = most_similar(parts := MapParts(stations), sites.drop(columns="station_id"))
+    found = most_similar(parts := MapParts(stations), sites.drop(columns="station_id"), Workers())
     twin = stations.set_index("station_id").loc[found["similar_1"][0]]
     assert twin["shops:300m"] > 50 and twin["demand"] == found["similar_1_demand"][0]
-    assert is_unlike(parts, sites).tolist() == [False, True]
-    assert is_unlike(parts, sites.assign(lon=sites["lon"] + 0.25)).all()
-    alike = most_similar(parts, stations).filter(regex=r"\d$")
+    assert is_unlike(parts, sites, Workers()).tolist() == [False, True]
+    assert is_unlike(parts, sites.assign(lon=sites["lon"] + 0.25), Workers()).all()
+    alike = most_similar(parts, stations, Workers()).filter(regex=r"\d$")
     assert alike.notna().all(axis=None) and not alike.eq(stations["station_id"], axis=0).any(axis=None)
 
 
@@ -195,3 +199,30 @@ def test_no_range_ends_at_a_private_stations_own_demand():
     assert MapParts(stations).fit(0).scale.demand(np.array([-9, 9])) == pytest.approx([37, 242])
     stations.loc[[0, 29], "publish"] = False
     assert MapParts(stations).fit(0).scale.demand(np.array([-9, 9])) == pytest.approx([30, 300])
+
+
+def test_designs_that_share_a_places_work_are_rated_as_each_is_alone():
+    stations = places(
+        150, 0, ports=[1, 2, 4] * 50, dc_ports=[0, 1] * 75, power_kw=[7, 50] * 75, operator=["North", "South"] * 75
+    )
+    stations["demand"] *= stations["ports"] * stations["power_kw"]
+    parts, sites, weights = MapParts(stations).fit(0), places(40, 1), np.array([0, 0.2, 0.3, 0.5])
+    designs = [{"ports": 1, "power_kw": 7}, {"ports": 4, "power_kw": 50, "operator": "South"}, {}]
+    alone = [parts.predict(parts.view(sites.assign(**design))) @ weights[1:] for design in designs]
+    assert pytest.approx(np.array(alone), abs=1e-12) == _scores(parts, weights, sites, designs).T
+
+
+def test_a_groups_likelihood_and_its_slopes_are_the_plain_ones():
+    random = np.random.default_rng(0)
+    blocks, scores, weights = (
+        [random.normal(size=(30, n)) for n in (2, 5)],
+        random.normal(size=30),
+        np.array([0.2, 0.1, 0.5]),
+    )
+
+    def plain(at):
+        covariance = at[0] * blocks[0] @ blocks[0].T + at[1] * blocks[1] @ blocks[1].T + at[2] * np.eye(30)
+        return -multivariate_normal(cov=covariance).logpdf(scores) - 15 * np.log(2 * np.pi)
+
+    value, slopes = _Group(blocks, scores).cost(weights)
+    assert value == pytest.approx(plain(weights)) and slopes == pytest.approx(approx_fprime(weights, plain), rel=1e-3)

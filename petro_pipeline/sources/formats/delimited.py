@@ -75,7 +75,9 @@ def _plain_block(block: str, delimiter: str, width: int, take: Sequence[int]) ->
     try:
         table = pyarrow.csv.read_csv(
             pa.BufferReader(block.encode()),
-            pyarrow.csv.ReadOptions(column_names=names, block_size=4 * MAX_LINE_BYTES),
+            pyarrow.csv.ReadOptions(
+                column_names=names, block_size=4 * MAX_LINE_BYTES, use_threads=len(block) > MAX_LINE_BYTES
+            ),
             pyarrow.csv.ParseOptions(delimiter=delimiter, ignore_empty_lines=False, quote_char=False),
             pyarrow.csv.ConvertOptions(
                 include_columns=[names[n] for n in wanted], column_types=dict.fromkeys(names, pa.string())

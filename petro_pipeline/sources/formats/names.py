@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from functools import lru_cache
 
 # In order of preference. `petro init` offers these where a column's values fit.
 SYNONYMS = {
@@ -93,6 +94,7 @@ UNIT_WORDS = {
 }
 
 
+@lru_cache(2**12)
 def plain(name: str) -> str:
     """A column's name without case, spaces or punctuation."""
     return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", name).casefold())

@@ -85,10 +85,12 @@ def find_header(rows: Sequence[Sequence[str]], wanted: Iterable[str]) -> tuple[i
     """
     names = {plain(name) for name in wanted}
     filled = [sum(bool(cell.strip()) for cell in row) for row in rows]
-    matches = [len(names & {plain(cell) for cell in row}) for row in rows]
-    if max(matches, default=0):
-        best = matches.index(max(matches))
-        return best, (matches[best], filled[best])
+    best, most = 0, 0
+    for n, row in enumerate(rows):
+        if filled[n] > most and (matches := len(names.intersection(map(plain, row)))) > most:
+            best, most = n, matches
+    if most:
+        return best, (most, filled[best])
     wide = [n for n, count in enumerate(filled) if count >= max(filled) * 0.6]
     if not wide:
         return 0, (0, 0)

@@ -29,6 +29,8 @@ class Checked:
     """What would stop a run."""
     lacks: str | None = None
     """What a study that is still being put together needs before a run can get to its report."""
+    cost: str | None = None
+    """Of a run, in words."""
     findings: pd.DataFrame = field(default_factory=pd.DataFrame)
 
     def _gathered(self, name: str, table: str) -> pd.DataFrame:

@@ -41,6 +41,7 @@ TYPES = {
 SHOWN_TEXT = ("name", "category", "station_id", "candidate_id", "operator")
 NAMELESS = re.compile(r"(?i)part-.*|(data|chunk|day)[-_ ]?\d+|20\d\d[-_]?[01]\d[-_]?[0-3]\d|20\d\d-[01]\d")
 """File names that tell of a date or a piece, and not of a vehicle."""
+FEWEST_ROWS = 20_000
 Given = dict[str, list[pa.Array]]
 
 
@@ -110,6 +111,17 @@ class Reader:
                 yield from matcher.open(path, label)
 
     def batches(self) -> Iterator[pa.RecordBatch]:
+        """Small files' rows go on together."""
+        waiting, rows = [], 0
+        for batch in self._file_by_file():
+            waiting.append(batch)
+            if (rows := rows + len(batch)) >= FEWEST_ROWS:
+                yield pa.concat_batches(waiting) if len(waiting) > 1 else batch
+                waiting, rows = [], 0
+        if waiting:
+            yield pa.concat_batches(waiting)
+
+    def _file_by_file(self) -> Iterator[pa.RecordBatch]:
         for opened in self.all_opened():
             headings = {name: opened.heading(name) for name in opened.columns}
             self.origins.append(Origin(opened.path, opened.label, headings, opened.sheet.encoding))
@@ -130,7 +142,8 @@ class Reader:
             if self.section == "sessions" and typed["start"].null_count:
                 timed = [_has_value(given[name][0]) for name in ("start", "end") if name in given]
                 typed["blank"] = pa.array(~np.any(timed, axis=0))
-            typed["scoped"] = pa.repeat(bool(opened.sheet.standard), len(batch.lines))
+            if "scoped" in self.schema.names:
+                typed["scoped"] = pa.repeat(bool(opened.sheet.standard), len(batch.lines))
             yield self.assemble(typed, batch)
         positions.finish()
 
@@ -183,7 +196,8 @@ class Reader:
         size = len(batch.lines)
         origin = {"file": np.full(size, len(self.origins) - 1, np.int32), "line": batch.lines}
         known = typed | origin | {"malformed": batch.malformed}
-        return pa.record_batch([known.get(f.name, pa.nulls(size, f.type)) for f in self.schema], schema=self.schema)
+        columns = [known[each.name] if each.name in known else pa.nulls(size, each.type) for each in self.schema]
+        return pa.record_batch(columns, schema=self.schema)
 
     def _orders_in_all_files(self) -> set[str]:
         return {order for opened in self.all_opened() if (order := self.converter.order_in(opened))}

@@ -1,0 +1,41 @@
+"""Ctrl-C and SIGTERM end a command within seconds, whatever it is doing."""
+
+import os
+import signal
+import socket
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+STOPPED = "The run was stopped. What it finished is stored, and the next run does the rest."
+GRACE_SECONDS = 3
+
+
+@contextmanager
+def stopping_promptly(tidy: Callable[[], None]) -> Iterator[None]:
+    """Either signal is an interrupt. Compiled code heeds none, so after a grace the process just ends.
+
+    The lake is made to survive that. `tidy` gives the terminal back first.
+    """
+    (heard, told), ended = socket.socketpair(), threading.Event()
+
+    def watch() -> None:
+        while number := heard.recv(1):
+            if number[0] in (signal.SIGINT, signal.SIGTERM) and not ended.wait(GRACE_SECONDS):
+                tidy()
+                print(f"Error: {STOPPED}", file=sys.stderr, flush=True)
+                os._exit(1)
+
+    told.setblocking(False)
+    before = signal.set_wakeup_fd(told.fileno()), signal.signal(signal.SIGTERM, signal.default_int_handler)
+    (watching := threading.Thread(target=watch, daemon=True)).start()
+    try:
+        yield
+    finally:
+        ended.set()
+        signal.set_wakeup_fd(before[0])
+        signal.signal(signal.SIGTERM, before[1])
+        told.close()
+        watching.join()
+        heard.close()
