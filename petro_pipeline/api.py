@@ -95,20 +95,24 @@ class StudyResults:
             raise PetroError(f"{name} has no fold {fold} under '{protocol}'. It has: {', '.join(stored)}.")
         return load_model(version.folder / f"{protocol}-{fold}" if name in MODELS else version.folder)
 
+    def _ratings(self, store: Store, quarter: str | None, stale: dict[str, str]) -> Version:
+        """The cells'; or the candidates', where a run has got that far and no further."""
+        if "candidate_scores" not in self.tables:
+            return self._current(store, "site_scores", quarter)
+        listed = self._current(store, "candidate_scores", quarter)
+        cells = store.current("site_scores", listed.quarter)
+        is_ahead = listed.rows and listed.slot not in stale and slot("site_scores", listed.quarter) in stale
+        return cells if cells and not is_ahead else listed
+
     def _fit(self, quarter: str | None) -> tuple["Appraiser", Study]:
         """With the settings by which places are read. The fit needs no study file."""
         from petro_pipeline.planning.appraisal import Appraiser
 
         store = self._store()
-        table = (
-            "candidate_scores"
-            if "candidate_scores" in self.tables and "site_scores" not in self.tables
-            else "site_scores"
-        )
-        ratings = self._current(store, table, quarter)
+        ratings = self._ratings(store, quarter, stale := store.stale())
         if slot("demand_model", ratings.quarter) not in ratings.recipe["inputs"]:
             raise PetroError(f"{ratings.quarter} was rated by a release that stored no fit. Use `petro run` once.")
-        cases, stale = store.current("business_cases", ratings.quarter), store.stale()
+        cases = store.current("business_cases", ratings.quarter)
         say_if_stale(store, cases if cases and ratings.slot not in stale else ratings, stale)
         study = Study(**{key: store.manifest["study"][key] for key in ("name", "timezone")})
         # A study file that cannot be read has been spoken of already.

@@ -223,3 +223,10 @@ def test_each_quarters_fit_rates_as_its_run_did_with_words_exclusions_and_a_fine
             assert_equal(study.rate(asked, quarter=quarter), stored)
         demands.append(stored["demand"].tolist())
     assert study.rate(plots)["demand"].tolist() == pytest.approx(demands[1]) != demands[0]
+
+
+def test_a_place_is_rated_by_the_new_fit_as_soon_as_the_candidates_are(copy):
+    copy.edit("totals.csv", "S9,2023-07,", "S9,2023-07,1")
+    copy.build("candidate_scores")
+    rated = open_study(lake=copy.lake).rate(copy.folder / "candidates.csv").sort_values("candidate_id")
+    assert rated["demand"].tolist() == pytest.approx(copy.table("candidate_scores")["demand"].tolist())

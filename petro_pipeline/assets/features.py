@@ -8,7 +8,7 @@ from petro_pipeline.features.station_days import DAILY, find_working_days, stati
 from petro_pipeline.features.visits import find_visits
 from petro_pipeline.geo.area import cells_of
 from petro_pipeline.geo.grid import Grid
-from petro_pipeline.lake.version import Version
+from petro_pipeline.lake.version import Version, data_files
 from petro_pipeline.lake.writing import Rows
 from petro_pipeline.orchestration.checks import declared
 from petro_pipeline.orchestration.reuse import Work, unless_stored
@@ -30,7 +30,7 @@ def open_stations(work: Work, stations: Version, **use: Version) -> Rows:
 @unless_stored(inputs=("stations", *DAILY), accounts=True)
 def working_days(work: Work, **inputs: Version) -> Rows:
     """The days on which silence at a station means no demand, as its use before and after shows."""
-    return find_working_days(work.quarter, {name: version.path for name, version in inputs.items()}, work.scratch)
+    return find_working_days(work.quarter, data_files(inputs), work.scratch)
 
 
 @dg.asset(**declared("cells", EARLY), deps=AFTER_THE_LEDGER)
@@ -53,7 +53,7 @@ def visits(work: Work, traces: Version, sessions: Version, open_stations: Versio
 @unless_stored("timezone", inputs=("stations", *DEMAND_SOURCES, "visits", "working_days"))
 def station_days(work: Work, **inputs: Version) -> Rows:
     """How each station ran on each day: the paper's station features, and the measure of demand."""
-    tables = {name: version.path for name, version in inputs.items()}
+    tables = data_files(inputs)
     return station_features(work.quarter, work.study.timezone, tables, work.scratch)
 
 
@@ -61,5 +61,5 @@ def station_days(work: Work, **inputs: Version) -> Rows:
 @unless_stored("timezone", "grid.cell_m", "layers", inputs=("traces", "visits", "pois", "station_days"))
 def cell_days(work: Work, cells: Version, layers: Version, **inputs: Version) -> Rows:
     """What surrounds each cell on each day: the paper's regional features, all known before building."""
-    tables = {name: version.path for name, version in inputs.items()}
+    tables = data_files(inputs)
     return cell_features(work.study, work.quarter, cells.frame(), layers.frame(), tables, work.scratch, work.workers)

@@ -12,7 +12,7 @@ from petro_pipeline.evaluation.cross_validation import FOLDS, cross_validate, se
 from petro_pipeline.evaluation.records import join_records, sampled, with_folds
 from petro_pipeline.features.base_features import base_features
 from petro_pipeline.lake.tables.models import predictions_table
-from petro_pipeline.lake.version import Version
+from petro_pipeline.lake.version import Version, data_files
 from petro_pipeline.lake.writing import Rows
 from petro_pipeline.models.registry import MODELS, PLANNERS_MODELS, Entry
 from petro_pipeline.orchestration.checks import declared
@@ -28,7 +28,7 @@ of_the_paper = partial(unless_stored, needs_all=True)
 @unless_stored("evaluation.records", "seed", inputs=("stations", "station_days", "station_labels", "cell_days"))
 def station_records(work: Work, **inputs: Version) -> Rows:
     """Each station-day's class with its cell's features, known or not. The ratings learn from these."""
-    tables = {name: version.path for name, version in inputs.items()}
+    tables = data_files(inputs)
     joined = join_records(tables, base_features(tables["cell_days"], work.scratch), work.scratch)
     return sampled(joined, work.study.evaluation, work.study.seed)
 

@@ -16,7 +16,7 @@ FOR_PLANNERS = (
     *("verdict", "site_scores", "candidate_scores", "portfolio", "holdout", "demand_parts", "backtest"),
     *("design_scores", "calibration", "ramp", "network", "effects", "assumptions", "cash_flows", "plan_totals"),
     *("sensitivity", "alternatives", "coverage", "coverage_gaps", "candidates", "portfolio_reasons", "residents"),
-    *("stations", "open_stations", "station_days", "station_clusters", "station_moves", "class_drift"),
+    *("stations", "station_days", "station_clusters", "station_moves", "class_drift"),
     *("cells", "boundary", "exclusions", "districts", "named_places", "pois", "ledger", "findings"),
     *(f"model_{name}" for name in PLANNERS_MODELS),
 )

@@ -153,7 +153,7 @@ def ramp(work: Work, openings: Version, holdout: Version) -> Rows:
     )
 
 
-# A rating is never without its verdict, or the prompts that it was made from.
+# A cell's rating is never without its verdict, or the prompts of its features.
 @dg.asset(**declared("site_scores", PLANNING, waits=True), deps=["verdict", "prompts"])
 @unless_stored(inputs=LEARNED, **PETROBERTA)
 def site_scores(

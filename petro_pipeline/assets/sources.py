@@ -3,7 +3,7 @@
 import dagster as dg
 
 from petro_pipeline.lake.side_files import LEDGER, SET_ASIDE
-from petro_pipeline.lake.version import Version
+from petro_pipeline.lake.version import Version, data_files
 from petro_pipeline.lake.writing import Rows
 from petro_pipeline.orchestration.checks import declared
 from petro_pipeline.orchestration.reuse import Work, unless_stored
@@ -130,7 +130,7 @@ def exclusions(work: Work) -> Rows:
 @unless_stored(inputs=SOURCES, accounts=True)
 def ledger(work: Work, **sources: Version) -> Rows:
     """What became of every row and kWh in the files, so that none is lost in silence."""
-    refuse_if_apart({name: version.path for name, version in sources.items()})
+    refuse_if_apart(data_files(sources))
     return gathered([version.folder for version in sources.values()], LEDGER)
 
 
@@ -145,4 +145,4 @@ def set_aside(work: Work, **sources: Version) -> Rows:
 @unless_stored("timezone", inputs=(*ACCOUNTED, "boundary"), accounts=True)
 def findings(work: Work, **sources: Version) -> Rows:
     """What the data covers, and what looks wrong in it, in words."""
-    return inspect({name: version.path for name, version in sources.items()}, work.study.timezone, work.scratch)
+    return inspect(data_files(sources), work.study.timezone, work.scratch)

@@ -207,8 +207,8 @@ def rate(
 
         from petro_pipeline.api import open_study
         from petro_pipeline.cli.ratings import print_ratings
-        from petro_pipeline.planning.actions import TYPICAL
         from petro_pipeline.report.exports import send_csv
+        from petro_pipeline.siting.designs import TYPICAL
 
         results = open_study(study, lake)
         places = file or pd.DataFrame({"lon": [lon], "lat": [lat]}, ["--lon, --lat"])

@@ -80,8 +80,8 @@ class Bars(progress.Listener):
         if table == "candidate_scores" and rows:
             query = f"FROM candidate_scores WHERE quarter = '{quarter}' ORDER BY rank"
             self.say(
-                f"The {rows:,} candidates' ratings are ready, and so is `petro rate`. While the cells are rated: "
-                f'petro sql --study {shlex.quote(str(self.folder))} "{query}"'
+                f"The {rows:,} candidates' ratings are ready, and so is `petro rate --quarter {quarter}`. "
+                f'To list them: petro sql --study {shlex.quote(str(self.folder))} "{query}"'
             )
         if table == "report":
             self.say(f"The planner's report is ready: {self.folder / 'reports' / quarter / PAGES[table]}")

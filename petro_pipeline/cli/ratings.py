@@ -5,12 +5,11 @@ from typing import Any
 import pandas as pd
 
 from petro_pipeline.cli.output import show, show_table
-from petro_pipeline.planning.actions import TYPICAL
 from petro_pipeline.planning.wanted import AS_LISTED
 from petro_pipeline.report.formats import chance, roughly
 from petro_pipeline.report.pages import rows
 from petro_pipeline.report.summary import TRUST
-from petro_pipeline.siting.designs import OWN, in_words
+from petro_pipeline.siting.designs import OWN, TYPICAL, in_words
 
 MOST_SHOWN = 50
 NOT_RATED = {"outside": "It lies outside the study's area.", "no_data": "The study has no data on this place."}

@@ -84,7 +84,7 @@ def summarize_run(store: Store, quarter: str, asked: Collection[str], built: int
     show(f"\nTables: {store.folder / 'petro.duckdb'}")
     for name, title in (("study_report", "Study"), ("report", "Report")):
         if name in tables:
-            show(f"{title}: {store.folder / 'reports' / quarter / PAGES[name]}")
+            show(f"{title}: {store.reports / quarter / PAGES[name]}")
     if "report" in tables and (first := headline(store, "report")).quarter < quarter:
         show(f"{quarter} has much less data so far, so {store.folder / PAGES['report']} stays {first.quarter}'s.")
 

@@ -3,6 +3,7 @@
 import time
 from functools import cache
 
+from petro_pipeline.evaluation.ablation import subsets
 from petro_pipeline.models.registry import MODELS
 from petro_pipeline.study.study_file import Study
 
@@ -33,9 +34,9 @@ def _flops_a_second() -> float:
 def training_seconds(study: Study, step: str, records: int, features: int) -> float:
     """Of the networks that an asset trains, if any."""
     folds, model = study.evaluation.folds, MODELS.get(step.removeprefix("model_"))
-    subsets = 2**features - 2 if features <= 4 else 2 * features
+    smaller = len(subsets(tuple(map(str, range(features))))) - 1
     petrobertas = {
-        "ablation": 2 * folds * subsets,
+        "ablation": 2 * folds * smaller,
         "variants": 12 * folds,
         "holdout": folds * (folds + 1),
         "rating_model": 2,

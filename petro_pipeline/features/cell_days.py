@@ -13,6 +13,7 @@ from petro_pipeline.geo.grid import Grid
 from petro_pipeline.lake.database import BATCH_ROWS, connect, pattern, run_script
 from petro_pipeline.runtime.workers import Workers
 from petro_pipeline.study.quarters import Quarter
+from petro_pipeline.study.source_settings import prompt_features
 from petro_pipeline.study.study_file import Study
 
 NO_COUNTS = pa.schema(dict.fromkeys(("grid_row", "grid_col", "day_number", "vehicles", "low_battery"), pa.int32()))
@@ -47,6 +48,5 @@ def cell_features(
         else:
             database.register("counts", NO_COUNTS.empty_table())
         # A layer may stand in for one of the three, as Hamburg's count of POIs does.
-        own = [name for name in ("traffic_volume", "poi_count", "low_battery_vehicles") if name in values]
-        result = run_script(database, Path(__file__).with_name("cell_days.sql"), replaced=own)
+        result = run_script(database, Path(__file__).with_name("cell_days.sql"), replaced=prompt_features(prompted))
         yield from result.to_arrow_reader(BATCH_ROWS)

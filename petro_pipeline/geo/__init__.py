@@ -1,1 +1,1 @@
-"""The grid and coordinate systems."""
+"""The grid, coordinate systems, distance, polygons and place names."""

@@ -85,16 +85,15 @@ def fit_classes(records: pd.DataFrame, settings: Labels, k: int, seed: int) -> C
 
 
 def _fit_of(
-    points: np.ndarray, stations: np.ndarray, sample: np.ndarray, between: np.ndarray, *, k: int, seed: int, guard: bool
+    points: np.ndarray, stations: np.ndarray, sample: np.ndarray, *, k: int, seed: int, guard: bool
 ) -> dict[str, float]:
-    """`between` are the distances among the sample."""
     distances = cdist(points, _centroids(points, stations, k, seed, guard))
     member = distances.argmin(axis=1)
     is_split = 1 < len(set(member[sample])) < len(sample)
     return {
         "k": k,
         "wss": (distances.min(axis=1) ** 2).sum(),
-        "silhouette": silhouette_score(between, member[sample], metric="precomputed") if is_split else np.nan,
+        "silhouette": silhouette_score(points[sample], member[sample]) if is_split else np.nan,
         "davies_bouldin": davies_bouldin_score(points, member) if is_split else np.nan,
     }
 
@@ -106,8 +105,7 @@ def diagnose(records: pd.DataFrame, settings: Labels, seed: int, workers: Worker
     sample = np.random.default_rng(seed).permutation(len(points))[:SILHOUETTE_SAMPLE]
     tried = range(2, min(MOST_CLASSES, _distinct(points)) + 1)
     pieces = [partial(_fit_of, k=k, seed=seed, guard=space.log) for k in tried]
-    between = cdist(points[sample], points[sample])
-    curves = pd.DataFrame(workers.map("trying numbers of classes", pieces, points, stations, sample, between))
+    curves = pd.DataFrame(workers.map("trying numbers of classes", pieces, points, stations, sample))
     # The elbow is where the curve sags furthest below the straight line between its ends.
     sag = np.linspace(curves["wss"].iloc[0], curves["wss"].iloc[-1], len(curves)) - curves["wss"]
     ranks = pd.concat([-sag, -curves["silhouette"], curves["davies_bouldin"]], axis=1).rank(na_option="bottom")

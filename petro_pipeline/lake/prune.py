@@ -10,6 +10,7 @@ from petro_pipeline.lake.store import Store
 from petro_pipeline.lake.version import Version
 from petro_pipeline.runtime import disk, progress
 from petro_pipeline.runtime.errors import PetroError
+from petro_pipeline.runtime.passing import clear_abandoned
 
 
 @contextmanager
@@ -45,7 +46,7 @@ def _forget(store: Store, quarter: str) -> None:
     for name in [name for name in store.manifest["current"] if name.endswith(f"/{quarter}")]:
         del store.manifest["current"][name]
     store.manifest["archived"].remove(quarter)
-    for path in [*store.folder.glob(f"current/*/{quarter}.parquet"), store.folder / "reports" / quarter]:
+    for path in [*store.folder.glob(f"current/*/{quarter}.parquet"), store.reports / quarter]:
         disk.remove(path)
     for page in PAGES.values():
         disk.remove(store.folder / page)
@@ -59,6 +60,7 @@ def prune(store: Store, versions: list[Version], without: str | None = None) -> 
     """
     disk.remove(store.scratch)
     disk.remove(store.staged)
+    clear_abandoned(store.work)
     store.remove_leftovers(older_than=0)
     if without:
         _forget(store, without)

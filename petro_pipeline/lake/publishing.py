@@ -51,7 +51,7 @@ def publish_table(store: Store, version: Version) -> None:
                 shutil.copyfile(version.path, draft)
     for name in version.record["files"].keys() - {DATA, *PAGES.values()} if version.table in PAGES else ():
         if (version.folder / name).exists():
-            disk.copy_if_changed(version.folder / name, store.folder / "reports" / version.quarter / name)
+            disk.copy_if_changed(version.folder / name, store.reports / version.quarter / name)
 
 
 def _with_state(store: Store, page: Version, stale: str | None, other: str | None) -> bytes:
@@ -78,13 +78,13 @@ def _first_cause(reasons: dict[str, str], name: str) -> str | None:
 
 def publish_pages(store: Store, stale: dict[str, str]) -> None:
     for quarter in (withheld := _withheld(store)):
-        disk.remove(store.folder / "reports" / quarter)
+        disk.remove(store.reports / quarter)
     pages = [
         page for page in store.currents().values() if page.table in PAGES and (page.folder / PAGES[page.table]).exists()
     ]
     places = {store.folder: [headline(store, table) for table in {page.table for page in pages}]}
     for page in pages:
-        places.setdefault(store.folder / "reports" / page.quarter, []).append(page)
+        places.setdefault(store.reports / page.quarter, []).append(page)
     for folder, beside in places.items():
         for page in beside:
             other = next((each.table for each in beside if each.table != page.table), None)

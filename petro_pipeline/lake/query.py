@@ -46,10 +46,8 @@ def say_if_stale(store: Store, version: Version, stale: dict[str, str]) -> None:
 def _vet(store: Store, sql: str) -> None:
     """Name any damaged file that the query could read, and any table that is not up to date."""
     words, stale = set(re.findall(r"\w+", sql.lower())), store.stale()
-    for name, version_id in store.manifest["current"].items():
-        table, quarter = name.split("/")
-        if table.lower() in words:
-            version = store.read(store.folder_of(table, quarter, version_id))
+    for table, quarter in (name.split("/") for name in store.manifest["current"]):
+        if table.lower() in words and (version := store.current(table, quarter)):
             version.verify(data_only=True)
             say_if_stale(store, version, stale)
     for version in store.versions() if "history" in words else ():

@@ -104,6 +104,8 @@ def with_interval(column: Column) -> tuple[Column, ...]:
 
 
 STATION_ID = text("station_id", "The station's id, as in the user's files")
+CANDIDATE_ID = text("candidate_id", "The candidate's id")
+CANDIDATE_IF_LISTED = text("candidate_id", "The candidate, where the study has a list").optional
 CELL_ID = text("cell_id", "The cell: its size in metres, row and column")
 DAY = Column("day", "date", "The local day")
 LON = number("lon", "Longitude, WGS-84", -180, 180)

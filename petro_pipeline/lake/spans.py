@@ -1,10 +1,13 @@
 """Tables of a row for each day, which store a run of equal days as one row."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+
+import duckdb
 
 from petro_pipeline.lake.database import connect
 from petro_pipeline.lake.schema import SPAN
-from petro_pipeline.runtime import disk
 
 
 def day_by_day(stored: str) -> str:
@@ -15,7 +18,7 @@ def day_by_day(stored: str) -> str:
     )
 
 
-def write_day_by_day(stored: Path, target: Path) -> Path:
-    with disk.whole(target, durable=False) as draft, connect(target.parent, {"stored": stored}) as database:
-        database.sql(day_by_day("FROM stored")).write_parquet(str(draft))
-    return target
+@contextmanager
+def rows_by_day(stored: Path) -> Iterator[duckdb.DuckDBPyRelation]:
+    with connect(stored.parent, {"stored": stored}) as database:
+        yield database.sql(day_by_day("FROM stored"))

@@ -34,9 +34,11 @@ def _would_take(version: Version, other: Version) -> bool:
 class Store:
     def __init__(self, folder: Path) -> None:
         self.folder = folder.absolute()
-        self.scratch = self.folder / "work" / "scratch"
-        self.staged = self.folder / "work" / "staged"
-        self.checkpoints = self.folder / "work" / "checkpoints"
+        self.work = self.folder / "work"
+        self.scratch, self.staged, self.checkpoints = (
+            self.work / name for name in ("scratch", "staged", "checkpoints")
+        )
+        self.reports = self.folder / "reports"
         self.embeddings = self.folder / "embeddings"
         self._read: dict[Path, Version] = {}
         self.manifest = self._read_manifest()

@@ -101,9 +101,14 @@ class Version:
         """The same, but for a source's accounts, which few tables are made from."""
         return disk.digest({name: each for name, each in self.record["files"].items() if name not in ACCOUNTS})[:16]
 
+    @property
+    def with_accounts(self) -> str:
+        """Its content, for a table that is made from those too. It is never another version's substance."""
+        return f"{self.content} whole"
+
     def is_as_taken(self, digest: str | None) -> bool:
         """Whether it is the input that a recipe noted so."""
-        return digest in (self.content, self.substance)
+        return digest in (self.content, self.substance, self.with_accounts)
 
     @property
     def lacks(self) -> str | None:
@@ -136,3 +141,7 @@ class Version:
         with pq.ParquetFile(self.folder / name, pre_buffer=False) as file:
             wanted = list(columns) or [column for column in file.schema_arrow.names if column != "quarter"]
             return file.read(wanted).to_pandas(self_destruct=True)
+
+
+def data_files(versions: dict[str, Version]) -> dict[str, Path]:
+    return {name: version.path for name, version in versions.items()}

@@ -2,7 +2,6 @@
 
 from contextlib import suppress
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 from petro_pipeline.lake.checks import check_table
@@ -59,7 +58,7 @@ class Inputs:
             needs |= {slot(each, at): self.store.current(each, at) for at in earlier for each in recipe.previous}
             # Inputs count by content, so a table that comes out the same stops the change from spreading.
             contents = {
-                each: version and (version.content if recipe.accounts else version.substance)
+                each: version and (version.with_accounts if recipe.accounts else version.substance)
                 for each, version in needs.items()
             }
             for version in filter(None, needs.values()):
@@ -84,7 +83,7 @@ class Inputs:
         return filled | self.store.manifest["rebuilt"].get(version_id(filled), {}), needs
 
     def stored(self, filled: dict[str, Any]) -> Version | None:
-        folder: Path | None = self.store.find(filled["table"], filled["quarter"], version_id(filled))
+        folder = self.store.find(filled["table"], filled["quarter"], version_id(filled))
         return self.verified(Version.read(folder)) if folder else None
 
     def _up_to_date(self, name: str, quarter: str) -> Version | None:

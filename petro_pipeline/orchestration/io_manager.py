@@ -1,6 +1,7 @@
 """Hands the lake's tables to assets, and stores the tables of the assets that a user adds."""
 
 from collections import defaultdict
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, get_args, get_origin
@@ -14,13 +15,14 @@ import pyarrow.parquet as pq
 from petro_pipeline.lake import catalog
 from petro_pipeline.lake.fingerprints import library_versions
 from petro_pipeline.lake.schema import SPAN
-from petro_pipeline.lake.spans import write_day_by_day
+from petro_pipeline.lake.spans import rows_by_day
 from petro_pipeline.lake.version import DATA, Version
 from petro_pipeline.orchestration.recipes import RECIPES
 from petro_pipeline.orchestration.session import Session
 from petro_pipeline.orchestration.step_log import failing_plainly
 from petro_pipeline.runtime import disk
 from petro_pipeline.runtime.errors import PetroError
+from petro_pipeline.runtime.passing import passing_folder
 
 UNPARTITIONED = "all"
 
@@ -40,19 +42,30 @@ def _is_for_a_check(context: dg.InputContext) -> bool:
     return False
 
 
-def _as(kind: Any, name: str, files: dict[str, Path]) -> Any:
+def _is_in_spans(version: Version) -> bool:
+    return SPAN in pq.read_schema(version.path).names
+
+
+def _rows_of(version: Version) -> pa.Table:
+    if not _is_in_spans(version):
+        return pq.ParquetFile(version.path).read()
+    with rows_by_day(version.path) as rows:
+        return rows.to_arrow_table()
+
+
+def _as(kind: Any, name: str, versions: dict[str, Version], file_of: Callable[[Version], Path]) -> Any:
     if get_origin(kind) is dict:
-        return {key: _as(get_args(kind)[1], name, {key: path}) for key, path in files.items()}
+        return {key: _as(get_args(kind)[1], name, {key: version}, file_of) for key, version in versions.items()}
     if get_origin(kind) is list:
-        return list(_as(dict[str, get_args(kind)[0]], name, files).values())  # type: ignore[misc]
-    if kind is Path and len(files) == 1:
-        return next(iter(files.values()))
+        return list(_as(dict[str, get_args(kind)[0]], name, versions, file_of).values())  # type: ignore[misc]
+    if kind is Path and len(versions) == 1:
+        return file_of(*versions.values())
     if kind not in (Any, pd.DataFrame, pa.Table):
         raise PetroError(
-            f"{name} has {len(files)} partitions here, and cannot be given as {getattr(kind, '__name__', kind)}. "
+            f"{name} has {len(versions)} partitions here, and cannot be given as {getattr(kind, '__name__', kind)}. "
             "Annotate it as pd.DataFrame, pa.Table, Path for a single partition, or a list or dict of one of these."
         )
-    tables = [pq.ParquetFile(path).read() for path in files.values()]
+    tables = [*map(_rows_of, versions.values())]
     declared = RECIPES[name].table.schema() if name in RECIPES else []
     empty = pa.schema(field for field in declared if field.name != SPAN).empty_table()
     whole = pa.concat_tables(tables or [empty], promote_options="permissive")
@@ -75,7 +88,7 @@ def _as_table(name: str, value: Any) -> pa.Table:
 
 class LakeIOManager(dg.IOManager):
     def __init__(self, session: Session) -> None:
-        self.session = session
+        self.session, self._in_a_run = session, False
         self._read: dict[Any, list[Version]] = defaultdict(list)
         """By the op that was given them."""
 
@@ -85,6 +98,7 @@ class LakeIOManager(dg.IOManager):
             # `Definitions.load_asset_value` loads for no step.
             with suppress(dg.DagsterInvariantViolationError):
                 self.session.begin(context.step_context.dagster_run, context.step_context.job_def)
+                self._in_a_run = True
             inputs = self.session.inputs
             if kind is Version:
                 # Our own assets ask for the quarter before apart, and go without it if it is not there.
@@ -95,14 +109,18 @@ class LakeIOManager(dg.IOManager):
             versions = {key: inputs.load(name, quote(key, safe="")) for key in keys}
             with suppress(dg.DagsterInvariantViolationError):
                 self._read[context.op_def.name] += versions.values()
-            return _as(kind, name, {key: self._file_of(version) for key, version in versions.items()})
+            return _as(kind, name, versions, self._file_of)
 
     def _file_of(self, version: Version) -> Path:
         """With the rows that a query sees."""
-        if SPAN not in pq.read_schema(version.path).names:
+        if not _is_in_spans(version):
             return version.path
-        path = self.session.passing_folder / f"{version.id}.parquet"
-        return path if path.exists() else write_day_by_day(version.path, path)
+        if not self._in_a_run:
+            raise PetroError(f"{version.table} has a file of its days only during a run. Ask for a DataFrame.")
+        if not (path := self.session.copies / f"{version.id}.parquet").exists():
+            with rows_by_day(version.path) as rows, disk.whole(path, durable=False) as draft:
+                rows.write_parquet(str(draft))
+        return path
 
     def handle_output(self, context: dg.OutputContext, obj: Any) -> None:
         if obj is not None and not isinstance(obj, Version):
@@ -125,8 +143,8 @@ class LakeIOManager(dg.IOManager):
                 read.append(version)
         if quarterly and "quarter" not in table.column_names:
             table = table.add_column(0, "quarter", pa.repeat(keys[0], len(table)))
-        with disk.passing_folder(store.folder) as scratch:
-            (folder := scratch / name).mkdir(parents=True)
+        with passing_folder(store.work) as scratch:
+            (folder := scratch / name).mkdir()
             pq.write_table(table.replace_schema_metadata(), folder / DATA)
             disk.flush(folder)
             recipe = {

@@ -93,7 +93,7 @@ def run_study(
 ) -> dict[str, Outcome]:
     """Materialize what is out of date, every quarter's report before any research. One's failure stops no other."""
     file, store = str(study.file or ""), Store(lake / study.name)
-    with parsing_once(store.folder) as parses:
+    with parsing_once(store.work) as parses:
         fail_dead_runs(instance)
         covered, unreadable = survey(study, store)
         project = Project(assets, file, lake, [*quarters_of(file, lake, parse=False), *[str(quarter)] * bool(quarter)])

@@ -37,7 +37,7 @@ def describe(session: Session, version: Version, inputs: dict[str, Version]) -> 
         "path": dg.MetadataValue.path(store.folder / version.place),
     }
     if table.name in PAGES:
-        metadata["page"] = dg.MetadataValue.path(store.folder / "reports" / version.quarter / PAGES[table.name])
+        metadata["page"] = dg.MetadataValue.path(store.reports / version.quarter / PAGES[table.name])
     pictures = {} if version.lacks else previews.pictures(version, tables, session.inputs.ingredients.study.simulated)
     for name, image in pictures.items():
         metadata[name] = dg.MetadataValue.md(f"![{name}](data:image/png;base64,{base64.b64encode(image).decode()})")

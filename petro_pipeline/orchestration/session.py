@@ -19,8 +19,9 @@ from petro_pipeline.orchestration.preflight import preflight
 from petro_pipeline.orchestration.pseudonym_key import confirm_key, settle_key
 from petro_pipeline.orchestration.recipes import RECIPES
 from petro_pipeline.orchestration.staleness import mark_stale, save_marks
-from petro_pipeline.runtime import disk, progress
+from petro_pipeline.runtime import progress
 from petro_pipeline.runtime.errors import PetroError
+from petro_pipeline.runtime.passing import passing_folder
 from petro_pipeline.runtime.workers import Cluster, Workers
 from petro_pipeline.sources.quality.coverage import first_days
 from petro_pipeline.sources.values.pseudonyms import PSEUDONYMIZED
@@ -89,8 +90,8 @@ class Session:
             raise
 
     @cached_property
-    def passing_folder(self) -> Path:
-        return self._until_the_end.enter_context(disk.passing_folder(self.inputs.store.folder))
+    def copies(self) -> Path:
+        return self._until_the_end.enter_context(passing_folder(self.inputs.store.work))
 
     def cost(self, *sources: str) -> Cost:
         ingredients, held = self.inputs.ingredients, self.inputs.store.currents() | self.inputs.sound

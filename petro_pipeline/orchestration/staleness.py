@@ -17,7 +17,7 @@ from petro_pipeline.study import files
 from petro_pipeline.study.study_file import Study
 
 CHANGED, GONE, MISSING = "its files changed", "its quarter's files are gone", "its files cannot be read"
-SETTING, ENCODER = "a setting changed", "the encoder changed"
+SETTING, ENCODER, CODE = "a setting changed", "the encoder changed", "its code changed"
 
 
 def _by_files(version: Version, ingredients: Ingredients) -> str | None:
@@ -34,7 +34,7 @@ def _by_files(version: Version, ingredients: Ingredients) -> str | None:
 
 def _by_code(version: Version, recipe: Recipe, ingredients: Ingredients) -> str | None:
     if recipe.fingerprint.code != version.recipe["code"]:
-        return "its code changed"
+        return CODE
     if recipe.fingerprint.libraries != version.recipe["libraries"]:
         return "a library changed"
     is_checked = recipe.rules == ingredients.store.manifest["checked"].get(version.slot)
@@ -72,7 +72,7 @@ def mark_stale(ingredients: Ingredients, recipes: Mapping[str, Recipe], covered:
             )
             # Raw data is often kept from those who only query, which is no sign of a change.
             by_files = None if MISSING == by_files != earlier else by_files
-        if by_code == "its code changed":
+        if by_code == CODE:
             # Other code may have noted its files and settings in another way.
             reasons[version.slot] = by_files if by_files and version.slot in manifest["checked"] else by_code
         else:

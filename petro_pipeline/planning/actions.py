@@ -13,14 +13,13 @@ from petro_pipeline.planning.capacity import capacity, rated_kw
 from petro_pipeline.planning.costs import plans_designs
 from petro_pipeline.planning.overlap import around, shared, spots_of
 from petro_pipeline.planning.spread import ESTIMATES
-from petro_pipeline.siting.designs import ALIKE, HARDWARE, OWN, is_fast
+from petro_pipeline.siting.designs import ALIKE, HARDWARE, OWN, TYPICAL, is_fast
 from petro_pipeline.siting.ramp import Z
 from petro_pipeline.siting.scale import ceiling_of
 from petro_pipeline.sources.reading.hardware import with_dc_ports
 from petro_pipeline.study.settings import Design
 from petro_pipeline.study.source_settings import FURTHER_COSTS
 
-TYPICAL = "typical"
 PLACE = ["site", "candidate_id", "cell_id", "lon", "lat", "evidence", "excluded"]
 FIGURES = [*HARDWARE, "price", "cost", "expansion_cost", "running_cost"]
 

@@ -67,7 +67,7 @@ class Appraiser:
         encoder = encoder_used(ratings.recipe["encoder"], tables["rating_model"].folder)
         rater, terms = Rater.read(tables, encoder, Workers(), sites=True), None
         cases = store.current("business_cases", ratings.quarter)
-        if cases and cases.recipe["inputs"][ratings.slot] == ratings.content:
+        if cases and ratings.is_as_taken(cases.recipe["inputs"][ratings.slot]):
             tables |= _made_from(store, cases, ("assumptions", "network"))
             settings, assumed = cases.recipe["settings"], Assumed.read(tables["assumptions"].frame())
             designs = [Design(**each) for each in settings["designs"]]

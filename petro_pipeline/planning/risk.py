@@ -12,10 +12,9 @@ from petro_pipeline.geo.distance import in_space
 from petro_pipeline.planning import money
 from petro_pipeline.planning.assumptions import TOGETHER_M, Assumed
 from petro_pipeline.planning.spread import levels
-from petro_pipeline.siting.ranges import COVERAGE
+from petro_pipeline.siting.ranges import ENDS
 
 SCENARIOS = 4000
-ENDS = (1 - COVERAGE) / 2, (1 + COVERAGE) / 2
 AT_ONCE = 25
 """So few that their scenarios stay in the processor's cache."""
 EXPANSIONS_TOGETHER = 0.5

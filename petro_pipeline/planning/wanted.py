@@ -8,10 +8,9 @@ import numpy as np
 import pandas as pd
 from pydantic import ValidationError
 
-from petro_pipeline.planning.actions import TYPICAL
 from petro_pipeline.runtime import progress
 from petro_pipeline.runtime.errors import PetroError
-from petro_pipeline.siting.designs import HARDWARE, OWN, Offered, with_design
+from petro_pipeline.siting.designs import HARDWARE, OWN, TYPICAL, Offered, with_design
 from petro_pipeline.study.settings import Design
 from petro_pipeline.study.source_settings import NAMED_DESIGN
 

@@ -14,7 +14,7 @@ QUESTION = "Which class would a station built here fall in?"
 NAMES = {"poi_count": "POI count", "low_battery_vehicles": "Low battery count"}
 
 
-def feature_name(feature: str) -> str:
+def _in_words(feature: str) -> str:
     return NAMES.get(feature, feature.replace("_", " ").capitalize())
 
 
@@ -64,7 +64,7 @@ class PromptWriter:
         if feature.startswith(STATION):
             return station_clause(feature, shown)
         word = QUARTILE_WORDS[sum(value > cut for cut in self.cuts[feature])]
-        return f"{feature_name(feature)} is {shown}" + (f" ({word})." if self.words and shown != "unknown" else ".")
+        return f"{_in_words(feature)} is {shown}" + (f" ({word})." if self.words and shown != "unknown" else ".")
 
     def clauses(self, rows: pd.DataFrame) -> np.ndarray:
         """[rows, features] of text."""

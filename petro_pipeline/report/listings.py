@@ -3,9 +3,8 @@
 import pandas as pd
 
 from petro_pipeline.geo.distance import nearest
-from petro_pipeline.planning.actions import TYPICAL
 from petro_pipeline.report.plan_sentences import counted
-from petro_pipeline.siting.designs import HARDWARE, OWN, in_words
+from petro_pipeline.siting.designs import HARDWARE, OWN, TYPICAL, in_words
 
 
 def _what(row: pd.Series) -> tuple[str, str]:

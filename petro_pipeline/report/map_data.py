@@ -6,13 +6,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from petro_pipeline.geo.distance import nearest
 from petro_pipeline.geo.grid import Grid
-from petro_pipeline.planning.actions import TYPICAL
+from petro_pipeline.planning.coverage import Unreached
 from petro_pipeline.report.bearings import lines_of, names_of
 from petro_pipeline.report.drawing import shades
 from petro_pipeline.report.packing import pack, to_three_figures
-from petro_pipeline.siting.designs import HARDWARE, OWN, each_in_words, in_words
+from petro_pipeline.siting.designs import HARDWARE, OWN, TYPICAL, each_in_words, in_words
 from petro_pipeline.study.study_file import Study
 
 ESTIMATE = ["demand", "demand_low", "demand_high"]
@@ -36,7 +35,7 @@ def _with_designs(rated: pd.DataFrame, key: str, scores: pd.DataFrame, designs: 
 
 def _out_of_reach(residents: pd.DataFrame, stations: pd.DataFrame, within_m: float, grid: Grid) -> pd.Series:
     """By cell, before the plan."""
-    unreached = residents[nearest(residents, stations)[0] > within_m]
+    unreached = Unreached.of(residents, stations, within_m).residents
     people = unreached["people"].groupby(grid.cell_ids(unreached["lon"], unreached["lat"])).sum().round()
     return to_three_figures(people[people >= FEWEST_PEOPLE])
 

@@ -24,15 +24,10 @@ _BEST = f"{_ESTIMATE}, class, reasons FROM shown WHERE evidence = 'ok' AND NOT e
 _CASE = "action, design, site, demand_added, cost, npv, npv_low, npv_high, payback_years"
 _OF_NO_PRIVATE = "station_id IS NULL OR station_id IN (FROM public)"
 _ACCURACY = "protocol, avg((class = predicted)::INT) AS accuracy FROM everyone GROUP BY ALL ORDER BY 2, 3 DESC"
+_ALL = "* FROM shown LIMIT 40"
 ANSWERS = {
-    **dict.fromkeys(
-        ("ledger", "findings", "cluster_diagnostics", "demand_parts", "ramp", "report"),
-        "* FROM shown LIMIT 40",
-    ),
-    **dict.fromkeys(
-        ("effects", "assumptions", "plan_totals", "sensitivity", "alternatives", "coverage", "coverage_gaps"),
-        "* FROM shown LIMIT 40",
-    ),
+    **dict.fromkeys(("ledger", "findings", "cluster_diagnostics", "demand_parts", "ramp", "report", "effects"), _ALL),
+    **dict.fromkeys(("assumptions", "plan_totals", "sensitivity", "alternatives", "coverage", "coverage_gaps"), _ALL),
     "portfolio": f'"order", {_CASE} FROM shown LIMIT 40',
     "business_cases": f"{_CASE} FROM shown WHERE evidence = 'ok' AND NOT excluded "
     "ORDER BY npv DESC, demand_added DESC, site LIMIT 10",

@@ -16,20 +16,8 @@ from petro_pipeline.planning.money import DAYS, discounts
 from petro_pipeline.report.pages import rows
 
 PORTFOLIO = [
-    *(
-        "order",
-        "action",
-        "design",
-        "site",
-        "name",
-        "place_name",
-        "district",
-        "substation",
-        "lat",
-        "lon",
-        "ports",
-        "dc_ports",
-    ),
+    *("order", "action", "design", "site", "name", "place_name", "district", "substation", "lat", "lon"),
+    *("ports", "dc_ports"),
     *("power_kw", "evidence", "demand", "demand_low", "demand_high", "demand_mean", "capacity", "chance_of_use"),
     *("shared", "demand_added", "cost", "running_cost", "rent", "unit_price", "unit_cost", "npv", "npv_low"),
     *("npv_high", "chance_of_loss", "irr", "payback_years", "payback_low", "payback_high", "break_even"),

@@ -82,16 +82,6 @@ def whole(target: Path, *, durable: bool = True) -> Iterator[Path]:
         remove(draft)
 
 
-@contextmanager
-def passing_folder(within: Path) -> Iterator[Path]:
-    """A name for one, which whoever writes there makes. If its process is killed, it goes with the drafts."""
-    folder = within / f".{uuid.uuid4().hex}{UNFINISHED}"
-    try:
-        yield folder
-    finally:
-        remove(folder)
-
-
 def write_if_changed(target: Path, content: bytes) -> None:
     if not target.exists() or target.read_bytes() != content:
         with whole(target) as draft:

@@ -8,6 +8,8 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+from petro_pipeline.runtime import passing
+
 STOPPED = "The run was stopped. What it finished is stored, and the next run does the rest."
 GRACE_SECONDS = 3
 
@@ -18,14 +20,20 @@ def stopping_promptly(tidy: Callable[[], None]) -> Iterator[None]:
 
     The lake is made to survive that. `tidy` gives the terminal back first.
     """
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
     (heard, told), ended = socket.socketpair(), threading.Event()
 
     def watch() -> None:
         while number := heard.recv(1):
             if number[0] in (signal.SIGINT, signal.SIGTERM) and not ended.wait(GRACE_SECONDS):
-                tidy()
-                print(f"Error: {STOPPED}", file=sys.stderr, flush=True)
-                os._exit(1)
+                try:
+                    passing.clear_ours()
+                    tidy()
+                    print(f"Error: {STOPPED}", file=sys.stderr, flush=True)
+                finally:
+                    os._exit(1)
 
     told.setblocking(False)
     before = signal.set_wakeup_fd(told.fileno()), signal.signal(signal.SIGTERM, signal.default_int_handler)

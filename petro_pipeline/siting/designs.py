@@ -21,7 +21,7 @@ MOST_OFFERED = 3
 FEWEST_ALIKE = 3
 OTHER_SPEED = 100
 """Further than any two stations of one speed are apart."""
-OWN = "its own"
+OWN, TYPICAL = "its own", "typical"
 Told = Mapping[Any, Any]
 """What a design says of its hardware and its trade."""
 Offered = dict[str, dict[Any, Any]]
@@ -123,7 +123,7 @@ def in_words(hardware: pd.Series) -> str:
     ports, fast, power = hardware[HARDWARE].astype(float)
     said = [f"{ports:g} port{'s' * int(ports != 1)}"] if ports > 0 else []
     said += ["all fast" if fast == ports > 1 else "fast" if fast == ports else f"{fast:g} fast"] if fast > 0 else []
-    return ", ".join(said + ([f"{power:g} kW"] if power > 0 else [])) or "typical"
+    return ", ".join(said + ([f"{power:g} kW"] if power > 0 else [])) or TYPICAL
 
 
 def each_in_words(hardware: pd.DataFrame) -> pd.Series:

@@ -17,7 +17,7 @@ from petro_pipeline.runtime.workers import Workers
 from petro_pipeline.siting import storage
 from petro_pipeline.siting.designs import Told, completed, never_built, with_design
 from petro_pipeline.siting.evidence import ERRORS, level_of
-from petro_pipeline.siting.holdout import BLENDS, PARTS_FILE, WORTH
+from petro_pipeline.siting.holdout import BLENDS, FOLD, PARTS_FILE, WORTH
 from petro_pipeline.siting.map_models import Learned, MapParts
 from petro_pipeline.siting.ranges import Ranges
 from petro_pipeline.siting.reasons import reasons
@@ -28,7 +28,7 @@ PLACES_AT_ONCE = 500, 5000
 SAME_SPOT_M = 30
 EVERY_STATION = 0
 RANGES_FILE = "ranges.safetensors"
-ESTIMATE = "its estimate"
+EXPLAINED = "its estimate"
 Fitted = dict[int, tuple[MapParts, np.ndarray]]
 """The parts and their weights, by the fold that they have not seen."""
 
@@ -56,7 +56,7 @@ def _scores(parts: MapParts, weights: np.ndarray, places: pd.DataFrame, designs:
 
 
 def _reasons(parts: MapParts, weights: np.ndarray, places: pd.DataFrame) -> np.ndarray:
-    return reasons(parts, weights, places, places[ESTIMATE].to_numpy())
+    return reasons(parts, weights, places, places[EXPLAINED].to_numpy())
 
 
 def _on_a_block(fitted: Fitted, *, work: Callable[..., Any], fold: int, block: pd.DataFrame, rows: np.ndarray) -> Any:
@@ -90,7 +90,7 @@ class Estimator:
 
     def _model(self, fold: int) -> Model:
         if fold not in self._models:
-            folder = self.holdout_folder / f"fold-{fold}" if fold else self.model_folder
+            folder = self.holdout_folder / FOLD.format(fold) if fold else self.model_folder
             self._models[fold] = load_model(folder, self.encoder)
         return self._models[fold]
 
@@ -108,7 +108,7 @@ class Estimator:
     @cached_property
     def _weights(self) -> dict[int, np.ndarray]:
         blends = disk.read_json(self.holdout_folder / BLENDS)
-        return {fold: np.array(blends[f"fold-{fold}" if fold else "all"]) for fold in {0, *self.sites["new_sites"]}}
+        return {fold: np.array(blends[FOLD.format(fold) if fold else "all"]) for fold in {0, *self.sites["new_sites"]}}
 
     @cached_property
     def _worth(self) -> np.ndarray:
@@ -116,7 +116,7 @@ class Estimator:
         return class_worth(self.records, scores, self._model(EVERY_STATION).setup.classes)
 
     def _rated(self, fold: int, places: pd.DataFrame, days: pd.DataFrame) -> np.ndarray:
-        worth = disk.read_json(self.holdout_folder / f"fold-{fold}" / WORTH)
+        worth = disk.read_json(self.holdout_folder / FOLD.format(fold) / WORTH)
         return class_shares(self._model(fold), days[days["place"].isin(places.index)], places, self.sites) @ worth
 
     def _each(self, label: str, work: Callable[..., np.ndarray], places: pd.DataFrame, folds: pd.Series) -> np.ndarray:
@@ -168,5 +168,5 @@ class Estimator:
         return next(self.estimate_designs(places, days, [{}], sites=sites))
 
     def explain(self, places: pd.DataFrame, demand: pd.Series, *, sites: bool) -> pd.Series:
-        told, folds = places.assign(**{ESTIMATE: demand.loc[places.index]}), self._folds_of(places, sites=sites)
+        told, folds = places.assign(**{EXPLAINED: demand.loc[places.index]}), self._folds_of(places, sites=sites)
         return pd.Series(self._each("finding reasons", _reasons, told, folds), places.index)

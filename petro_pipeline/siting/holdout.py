@@ -34,7 +34,7 @@ SCHEMES = {"cells": "new_sites", "districts": "district"}
 WORTH = "worth.json"
 """Beside a fold's PETRoberta: the score that each of its classes stands for."""
 BLENDS = "blends.json"
-PARTS_FILE = "fold-{}.safetensors"
+FOLD, PARTS_FILE = "fold-{}", "fold-{}.safetensors"
 RATED, LEVEL = "rated:", "level:"
 """Names that no layer can have."""
 
@@ -115,8 +115,8 @@ def _hide(
         for level, parts in found[hiding].parts.items():
             parts.insert(0, PARTS[0], sites["station_id"][parts.index].map(rated[level]))
         if fit.keep:
-            shutil.copytree(fitted.model, folder / f"fold-{hiding[0]}")
-            disk.write_json(folder / f"fold-{hiding[0]}" / WORTH, worth.tolist())
+            shutil.copytree(fitted.model, folder / FOLD.format(*hiding))
+            disk.write_json(folder / FOLD.format(*hiding) / WORTH, worth.tolist())
     return found
 
 
@@ -153,7 +153,7 @@ def _estimate_scheme(
     for own in sorted(set(fold)):
         pairs = (rows for hiding, rows in estimates.items() if len(hiding) == 2 and own in hiding)
         inner = pd.concat(rows[fold[rows.index] != own] for rows in pairs)
-        weights = blends[f"fold-{own}"] = blend_weights(inner[list(PARTS)], inner["real"])
+        weights = blends[FOLD.format(own)] = blend_weights(inner[list(PARTS)], inner["real"])
         results.append(_judged(sites[fold == own], hidings[own,], inner, weights).assign(scheme=scheme, fold=own))
     if scheme == "cells":
         once = pd.concat(rows for hiding, rows in estimates.items() if len(hiding) == 1)

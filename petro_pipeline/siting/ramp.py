@@ -7,7 +7,7 @@ from scipy.stats import median_abs_deviation
 from sklearn.isotonic import isotonic_regression
 
 from petro_pipeline.features.demand import demand_column
-from petro_pipeline.siting.ranges import COVERAGE
+from petro_pipeline.siting.ranges import ENDS
 
 YEAR, MONTH_DAYS = 12, 365.25 / 12
 MONTHS = np.arange(YEAR)
@@ -22,7 +22,7 @@ PRIOR_STATIONS = 10
 FEWEST_MEASURED = 5
 FEWEST_ESTABLISHED = 5
 """With fewer on a day, there is nothing to hold a young station against."""
-Z = ndtri((1 + COVERAGE) / 2)
+Z = ndtri(ENDS[1])
 
 
 def aged(station_days: pd.DataFrame, stations: pd.DataFrame) -> pd.DataFrame:

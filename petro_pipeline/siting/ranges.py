@@ -12,6 +12,7 @@ from petro_pipeline.siting.scale import DemandScale
 from petro_pipeline.siting.storage import Array
 
 COVERAGE = 0.8
+ENDS = (1 - COVERAGE) / 2, (1 + COVERAGE) / 2
 PRIOR_STATIONS = 15
 """The pull towards one width for all."""
 SCORES, SPREADS = np.linspace(-5, 5, 201), np.geomspace(0.01, 5, 40)
@@ -61,7 +62,7 @@ class Ranges:
         traits, prior = _traits(hardware, scores, new_operator), PRIOR_STATIONS / len(errors)
         sizes = GammaRegressor(alpha=prior).fit(traits, np.abs(errors) + 0.02)
         spread = _spread(traits, weights := np.append(sizes.intercept_, sizes.coef_))
-        low, high = np.quantile(errors / spread, [(1 - COVERAGE) / 2, (1 + COVERAGE) / 2], method="weibull")
+        low, high = np.quantile(errors / spread, ENDS, method="weibull")
         shape = np.quantile(errors / spread, (np.arange(200) + 0.5) / 200)
         outcomes = scale.demand(SCORES[:, None, None] + SPREADS[:, None] * shape)
         means = np.minimum(outcomes, np.maximum(scale.ceiling, scale.demand(SCORES))[:, None, None]).mean(axis=2)

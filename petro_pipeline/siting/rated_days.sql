@@ -39,8 +39,9 @@ chosen AS (
         $traced AND EXISTS (FROM cell_days WHERE traffic_volume IS NOT NULL), greatest(1, count(*) OVER () // $days), 1000
     ) = 0
 )
-SELECT masked.* EXCLUDE ("days in a row") REPLACE (rated AS day)
+SELECT masked.* EXCLUDE ("days in a row") REPLACE ("rated day" AS day)
 FROM masked
 JOIN (
-    SELECT spans.*, chosen.day AS rated FROM spans JOIN chosen ON chosen.day - spans.day BETWEEN 0 AND "days in a row" - 1
+    SELECT spans.*, chosen.day AS "rated day"
+    FROM spans JOIN chosen ON chosen.day - spans.day BETWEEN 0 AND "days in a row" - 1
 ) USING (day, "days in a row");

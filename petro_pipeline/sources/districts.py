@@ -3,6 +3,7 @@
 import pandas as pd
 import shapely
 
+from petro_pipeline.geo.polygons import shapes_of
 from petro_pipeline.sources.formats.names import plain
 from petro_pipeline.sources.reading.intake import Intake, judge
 
@@ -16,7 +17,7 @@ def read_districts(intake: Intake) -> pd.DataFrame | None:
     rows["outcome"] = judge(rows, not_a_polygon=rows["geometry"].isna(), missing_name=rows["name"].isna())
     kept = intake.kept([reader], rows).sort_values(["name", "geometry"])
     found = [
-        (parts["name"].iloc[0], shapely.union_all(shapely.from_wkb(parts["geometry"].to_numpy())).wkb)
+        (parts["name"].iloc[0], shapely.union_all(shapes_of(parts)).wkb)
         for _, parts in kept.groupby(kept["name"].map(plain))
     ]
     return pd.DataFrame(found, columns=["district", "geometry"])

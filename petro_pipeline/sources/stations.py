@@ -89,8 +89,7 @@ def read_stations(intake: Intake) -> pd.DataFrame:
         )
     if "month" in reader.present or rows["month"].notna().any():
         rows, notes = as_it_stood(rows, KEY, intake.quarter)
-        for note in notes:
-            intake.note(note)
+        intake.note(*notes)
         since = pd.Timestamp(intake.quarter.first_day) if intake.quarter else rows["month_by"].max()
         elsewhen = rows["updated"].isna() | (superseded(rows, KEY) & (rows["month_by"] < since))
         tests = {"bad_time": rows["month"].isna(), "other_quarter": elsewhen}

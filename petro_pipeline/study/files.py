@@ -11,7 +11,7 @@ from urllib.parse import unquote
 from petro_pipeline.runtime.errors import PetroError
 from petro_pipeline.study.quarters import Quarter
 from petro_pipeline.study.source_settings import MEASURES, Join, Paths, listed
-from petro_pipeline.study.study_file import Study
+from petro_pipeline.study.study_file import DEMAND_SOURCES, Study
 
 DELIMITED = (".csv", ".tsv", ".txt", ".tab")
 JSON_LINES = (".jsonl", ".ndjson")
@@ -20,7 +20,7 @@ SUFFIXES = (*DELIMITED, *JSON_LINES, *VECTOR, ".zip", ".json", ".xlsx", ".parque
 SHAPEFILE_PARTS = (".dbf", ".prj", ".shx", ".cpg")
 NO_DATA = (".", "~$", "_SUCCESS", "_temporary", "_delta_log", "__MACOSX")
 """How the names of hidden files, a spreadsheet program's locks and a data set's bookkeeping begin."""
-ACROSS_QUARTERS = ("stations", "sessions", "meters", "polls", "totals")
+ACROSS_QUARTERS = ("stations", *DEMAND_SOURCES)
 """Their files of every quarter bear on each: by making a station private, by a late credit, or by showing use."""
 
 

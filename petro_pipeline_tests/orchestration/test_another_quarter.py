@@ -22,7 +22,7 @@ def test_it_is_parsed_once_and_no_old_feature_is_built_again(project, parses):
     parses.clear()
     outcomes = project.add_quarter().run("records")
     assert parses["sessions"] == 1 and outcomes["2023-Q3"].built == RECHECKED and project.stale() == {}
-    assert "records" in outcomes["2023-Q4"].built and not list(project.store.folder.glob(".*.unfinished"))
+    assert "records" in outcomes["2023-Q4"].built and not list(project.store.work.glob("*.passing"))
     parses.clear()
     assert not any(outcome.built for outcome in project.run("records").values()) and not parses
 
@@ -50,3 +50,10 @@ def test_one_file_of_several_quarters_fixes_is_parsed_once(project, parses):
     project.run("traces")
     assert project.sql("SELECT quarter, count(*) FROM traces GROUP BY 1 ORDER BY 1") == [("2023-Q3", 2), ("2023-Q4", 3)]
     assert parses["traces"] == 1
+
+
+def test_the_accounts_are_stale_when_a_source_has_new_ones_and_no_rows(project):
+    project.with_network(4, 2).build("ledger")
+    project.write("traces.csv", "vehicle_id,time,lon,lat\ncar,2022-01-01 10:00,{},{}".format(*at(0)))
+    project.append("study.toml", '[traces]\npath = "traces.csv"\n')
+    assert project.execute("traces").success and project.stale() == {"ledger/2023-Q3": "traces/2023-Q3 changed"}

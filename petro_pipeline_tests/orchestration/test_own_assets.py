@@ -1,5 +1,6 @@
 """Assets that a user adds."""
 
+from functools import partial
 from pathlib import Path
 
 import dagster as dg
@@ -127,4 +128,8 @@ def test_a_table_that_is_stored_in_runs_of_days_comes_with_a_row_for_each(projec
         assert [*frame[["cell_id", "day"]].itertuples(False)] == project.sql(
             f"SELECT cell_id, day FROM {name} ORDER BY ALL"
         )
-    assert len(got[1]) == 3 * len(project.table("cells")) and not list(project.store.folder.glob(".*.unfinished"))
+    assert len(got[1]) == 3 * len(project.table("cells")) and not list(project.store.work.glob("*.passing"))
+    load = partial(petro.defs.load_asset_value, "prompts", partition_key="2023-Q3")
+    assert load(python_type=pd.DataFrame).equals(got[1])
+    with pytest.raises(dg.Failure, match="only during a run"):
+        load(python_type=Path)

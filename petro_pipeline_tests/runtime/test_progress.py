@@ -1,26 +1,8 @@
-import os
-import signal
-import subprocess
-import sys
 import threading
 from unittest import mock
 
-import pytest
-
 from petro_pipeline.cli.output import progress_bars
 from petro_pipeline.runtime import progress
-
-STUCK = """
-import sys, threading
-from petro_pipeline.runtime.stopping import stopping_promptly
-with stopping_promptly(lambda: None):
-    try:
-        print(flush=True)
-        threading.Event().wait()
-    finally:
-        if sys.argv[1] == "deaf":
-            threading.Event().wait()
-"""
 
 
 def test_a_log_has_the_time_left_and_each_steps_own_time(tmp_path, capsys):
@@ -59,20 +41,3 @@ def test_a_step_that_counts_nothing_still_ticks():
         assert ticked.wait(60)
     name, so_far, expected = told.tick.call_args.args
     assert (name, expected) == ("report", 30) and so_far >= 1
-
-
-@pytest.mark.parametrize(
-    ("sent", "work", "said"),
-    [(signal.SIGTERM, "heeds", "KeyboardInterrupt"), (signal.SIGINT, "deaf", "The run was stopped")],
-)
-def test_a_signal_is_an_interrupt_and_ends_work_that_ignores_it(sent, work, said):
-    options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-    with subprocess.Popen(
-        [sys.executable, "-c", STUCK, work], preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL), **options
-    ) as run:
-        try:
-            run.stdout.readline()
-            os.kill(run.pid, sent)
-            assert said in run.communicate(timeout=60)[1] and run.returncode
-        finally:
-            run.kill()

@@ -1,6 +1,19 @@
 """The user's files, cleaned, and the account of what became of each row."""
 
-from petro_pipeline.lake.schema import CELL_ID, DAY, LAT, LON, STATION_ID, Column, amount, integer, number, table, text
+from petro_pipeline.lake.schema import (
+    CANDIDATE_ID,
+    CELL_ID,
+    DAY,
+    LAT,
+    LON,
+    STATION_ID,
+    Column,
+    amount,
+    integer,
+    number,
+    table,
+    text,
+)
 
 VEHICLE_ID = text("vehicle_id", "A keyed pseudonym of the vehicle's id")
 SOURCE = text("source", "The study file's section")
@@ -129,7 +142,7 @@ TABLES = (
         "candidates",
         "site on the user's list",
         "candidate_id",
-        text("candidate_id", "The candidate's id"),
+        CANDIDATE_ID,
         NAME,
         LON,
         LAT,

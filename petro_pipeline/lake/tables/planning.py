@@ -2,7 +2,19 @@
 
 from dataclasses import replace
 
-from petro_pipeline.lake.schema import CELL_ID, LAT, LON, STATION_ID, Column, amount, integer, number, table, text
+from petro_pipeline.lake.schema import (
+    CANDIDATE_IF_LISTED,
+    CELL_ID,
+    LAT,
+    LON,
+    STATION_ID,
+    Column,
+    amount,
+    integer,
+    number,
+    table,
+    text,
+)
 from petro_pipeline.lake.tables.inputs import DESIGN, NAME
 from petro_pipeline.lake.tables.siting import (
     AT_ITS_AGE,
@@ -38,7 +50,7 @@ ACTION = (
     text("action", "A new station, or more ports at one that stands", "build", "expand"),
     text("design", "The design's name; `its own` for a candidate that gives its ports; or `typical`"),
     text("site", "The id of the candidate, the cell or the station"),
-    text("candidate_id", "The candidate, where the study has a list").optional,
+    CANDIDATE_IF_LISTED,
     text("station_id", "The station, for an expansion").optional,
     *(CELL_ID, LON, LAT, *HARDWARE),
     text("evidence", "unlike: no station has such a place or design, so its money is untested", "ok", "unlike"),

@@ -3,6 +3,8 @@
 from dataclasses import replace
 
 from petro_pipeline.lake.schema import (
+    CANDIDATE_ID,
+    CANDIDATE_IF_LISTED,
     CELL_ID,
     CLASS,
     DAY,
@@ -106,7 +108,7 @@ TABLES = (
         "candidate_sites",
         "candidate",
         "candidate_id",
-        *(text("candidate_id", "The candidate's id"), NAME, CELL_ID, LON, LAT, *DESIGN),
+        *(CANDIDATE_ID, NAME, CELL_ID, LON, LAT, *DESIGN),
         extra="Its attributes, and the wider features of the demand estimate",
         extra_names=":|^attribute_",
         personal=True,
@@ -207,7 +209,7 @@ TABLES = (
         "candidate_scores",
         "candidate",
         "candidate_id",
-        *(text("candidate_id", "The candidate's id"), NAME, CELL_ID, *RATING),
+        *(CANDIDATE_ID, NAME, CELL_ID, *RATING),
         extra=PROBABILITIES,
         extra_names="^p_class_",
     ),
@@ -217,7 +219,7 @@ TABLES = (
         "design site",
         text("design", "The design's name; `its own` for a candidate that gives its ports"),
         text("site", "The candidate's id, or else the cell's"),
-        text("candidate_id", "The candidate, where the study has a list").optional,
+        CANDIDATE_IF_LISTED,
         *(CELL_ID, *DESIGN, *SCORED),
     ),
     table("station_scores", "open station", "station_id", STATION_ID, *AT_ITS_AGE, MEAN),

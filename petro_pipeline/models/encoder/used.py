@@ -17,7 +17,7 @@ def encoder_used(revision: str, folder: Path) -> EncoderFiles:
     (name, _, commit), embeddings = revision.rpartition("@"), store.embeddings if store else folder
     found = None
     if name != "folder":
-        found = find_encoder(Encoder(name=name, revision=commit), folder, embeddings, download=True)
+        found = find_encoder(Encoder(name=name, revision=commit), folder, embeddings)
     elif store:
         with suppress(PetroError):
             if study := study_of(store):

@@ -10,7 +10,7 @@ import torch
 from petro_pipeline.runtime import machine
 
 BUILDING = threading.RLock()
-"""Held while a network is made or loaded, as both use state that all threads share."""
+"""Held while a network is made or loaded, or the tokenizer or a cache is used: all threads share their state."""
 
 
 @cache

@@ -116,7 +116,7 @@ function paintLabels(pen, view, actions, withStations, marked) {
   }
 }
 
-function paint(canvas, view, state, { sharpness = devicePixelRatio, overStreets = false, marked = null } = {}) {
+function paint(canvas, view, state, { sharpness, overStreets = false, marked = null }) {
   Object.assign(canvas, { width: view.width * sharpness, height: view.height * sharpness });
   const [pen, scheme, radius] = [canvas.getContext("2d"), schemeOf(state), stationRadius(view, state)];
   const inView = (places) => places.filter((place) => view.holds(place));

@@ -53,7 +53,7 @@ def _lists_in(document: Any, prefix: str = "") -> dict[str, list[Any]]:
 
 def _on_page(record: Any) -> list[Any]:
     """The records of one of an API's pages; or the record itself, which may have a list of its own."""
-    if isinstance(record, list) and _has_records(record):
+    if _has_records(record):
         return record
     if not isinstance(record, dict) or ocpi.is_ocpi(record):
         return [record]

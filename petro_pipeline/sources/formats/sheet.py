@@ -15,7 +15,7 @@ from petro_pipeline.sources.formats.names import plain
 MAX_COLUMNS = 20_000
 MAX_LINE_BYTES = 2**20
 MAX_IN_MEMORY_BYTES = 2 * 2**30
-"""For formats that are unpacked whole: workbooks, JSON documents and zipped shapefiles."""
+"""For formats that are unpacked whole: workbooks, JSON documents and zip files."""
 HEADER_WITHIN_ROWS = 50
 BATCH_CELLS = 4_000_000
 

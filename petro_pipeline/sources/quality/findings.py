@@ -7,9 +7,9 @@ from pathlib import Path
 import duckdb
 import numpy as np
 import pandas as pd
-import shapely
 
 from petro_pipeline.geo.area import neighbourhoods
+from petro_pipeline.geo.polygons import is_inside
 from petro_pipeline.lake.database import connect, run_script
 from petro_pipeline.lake.side_files import ACTIVITY, NOTES
 from petro_pipeline.sources.reading.intake import gathered
@@ -94,15 +94,8 @@ def _places(stations: pd.DataFrame, boundary: pd.DataFrame) -> Iterator[Finding]
     if len(far := stations[(sizes[group] <= max(1, len(stations) / 50)) & (sizes[group] < sizes.max())]):
         listed = _named(far, "{station_id} ({lon:.3f}, {lat:.3f})")
         yield "warning", "stations", f"Far from the rest, by over 25 km: {listed}."
-    if len(boundary):
-        polygons = shapely.STRtree(shapely.from_wkb(boundary["geometry"]))
-        inside = polygons.query(shapely.points(stations[["lon", "lat"]]), predicate="intersects")[0]
-        if len(outside := stations.drop(stations.index[inside])):
-            yield (
-                "warning",
-                "stations",
-                f"Outside the boundary: {_named(outside)}. Is the crs right?",
-            )
+    if len(boundary) and len(outside := stations[~is_inside(stations, boundary)]):
+        yield "warning", "stations", f"Outside the boundary: {_named(outside)}. Is the crs right?"
 
 
 def _use(database: duckdb.DuckDBPyConnection, private: pd.Series) -> Iterator[Finding]:

@@ -1,4 +1,4 @@
-"""Things to know about the data, as the readers and the findings put them."""
+"""Things to know about the data, as the readers put them."""
 
 from typing import NamedTuple
 

@@ -14,6 +14,7 @@ import pyarrow.parquet as pq
 
 from petro_pipeline.lake.database import BATCH_ROWS
 from petro_pipeline.runtime import disk
+from petro_pipeline.runtime.passing import passing_folder
 from petro_pipeline.runtime.workers import read_ahead
 from petro_pipeline.sources.reading.reader import Reader
 from petro_pipeline.sources.values.pseudonyms import signed
@@ -55,7 +56,7 @@ _parses: ContextVar[Parses | None] = ContextVar("parses", default=None)
 
 @contextmanager
 def parsing_once(within: Path) -> Iterator[Parses]:
-    with disk.passing_folder(within) as folder:
+    with passing_folder(within) as folder:
         token = _parses.set(parses := Parses(folder))
         try:
             yield parses

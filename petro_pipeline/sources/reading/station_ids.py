@@ -2,11 +2,10 @@
 
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 import pyarrow.parquet as pq
 
-from petro_pipeline.geo.distance import SAME_SITE_M, in_space
+from petro_pipeline.geo.distance import SAME_SITE_M, metres
 from petro_pipeline.lake.side_files import CHARGERS
 from petro_pipeline.runtime.errors import PetroError
 from petro_pipeline.sources.formats.names import plain
@@ -36,7 +35,7 @@ def qualified(rows: pd.DataFrame) -> pd.Series:
     apart = scoped.copy()
     if "lon" in rows:
         first = rows.groupby(folded)[["lon", "lat"]].transform("first")
-        apart |= np.linalg.norm(in_space(rows) - in_space(first), axis=1) > SAME_SITE_M
+        apart |= metres(rows, first) > SAME_SITE_M
     clashes = (operators.groupby(folded).transform("nunique") > 1) & apart.groupby(folded).transform("any")
     if not clashes.any():
         return ids

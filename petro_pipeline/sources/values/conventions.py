@@ -6,13 +6,14 @@ Each question is asked only when an ambiguous value turns up, and is answered fr
 from collections import Counter
 from collections.abc import Callable, Sequence
 
+import numpy as np
 import pyarrow as pa
 
 from petro_pipeline.runtime.errors import PetroError
 from petro_pipeline.sources.formats.sheet import Sheet
 from petro_pipeline.sources.values import numbers, times
 
-INVALID_SOC = 254
+INVALID_SOC = (2.54, 2.55)
 
 
 def order_in(sheet: Sheet, time_columns: Sequence[list[int]], label: str) -> str | None:
@@ -67,8 +68,8 @@ def soc_is_fraction(sheet: Sheet, positions: Sequence[int]) -> bool:
     """True when all but a stray few values are at most 1."""
     above = known = 0
     for batch in sheet.read(positions):
-        soc = numbers.as_numbers(batch.columns[0], lambda text: text[-4]).to_numpy(zero_copy_only=False)
-        above += int(((soc > 1.01) & (soc <= 100) & (soc != INVALID_SOC / 100) & (soc != 2.55)).sum())
+        soc = numbers.as_numbers(batch.columns[0], numbers.own_mark).to_numpy(zero_copy_only=False)
+        above += int(((soc > 1.01) & (soc <= 100) & ~np.isin(soc, INVALID_SOC)).sum())
         known += int(((soc > 0) & (soc <= 100)).sum())
         if known > 1000:
             break

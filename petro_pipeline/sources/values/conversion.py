@@ -125,7 +125,7 @@ class Converter:
 
         # Degrees and charge are never in the thousands, so their mark is a decimal one.
         small = self.kinds[name] == "soc" or (name in ("lon", "lat") and not self.source.crs)
-        return numbers.as_numbers(column, (lambda example: example[-4]) if small else settle)
+        return numbers.as_numbers(column, numbers.own_mark if small else settle)
 
     def _quantity(self, opened: Opened, name: str, part: int, column: pa.Array) -> pa.Array:
         kind, heading = self.kinds[name], opened.heading(name, part)

@@ -83,6 +83,11 @@ def decimal_mark_in(column: pa.Array) -> str | None:
     return None if points == commas else "." if points > commas else ","
 
 
+def own_mark(example: str) -> str:
+    """Takes the mark in a value such as 1,234 for the decimal one."""
+    return example[-4]
+
+
 def as_numbers(column: pa.Array, settle: Callable[[str], str]) -> pa.Array:
     """`settle` is given a value such as 1,234 and returns the decimal mark."""
     if pa.types.is_floating(column.type) or pa.types.is_integer(column.type) or pa.types.is_decimal(column.type):

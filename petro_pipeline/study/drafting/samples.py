@@ -34,7 +34,7 @@ def _kind_of(values: pd.Series) -> str:
     text = column.to_pandas()
     if text.str.fullmatch(r"(?i)\d+:\d\d(:[\d.]+)? ?([ap]m)?").mean() > MOST:
         return "clock"
-    if numbers.as_numbers(column, lambda example: example[-4]).to_pandas().notna().mean() > MOST:
+    if numbers.as_numbers(column, numbers.own_mark).to_pandas().notna().mean() > MOST:
         return "number"
     dated = (
         times.as_instants(column, "UTC", order, str, ignore_zones=True, earliest=spans.FIRST_OPENING)
@@ -71,7 +71,7 @@ class Sample:
         return self.rows[column].dropna()
 
     def numeric(self, column: str) -> pd.Series:
-        return numbers.as_numbers(pa.array(self.values(column), pa.string()), lambda example: example[-4]).to_pandas()
+        return numbers.as_numbers(pa.array(self.values(column), pa.string()), numbers.own_mark).to_pandas()
 
     def kind(self, column: str) -> str:
         """empty, clock (a time of day or a length), number, date, moment, pair (of coordinates) or text."""
