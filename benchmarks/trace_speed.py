@@ -1,4 +1,4 @@
-"""Fixes to cell_days, beside plain pandas and TransBigData; with --large, ten times the data."""
+"""Fixes to cell_days, beside pandas, Polars and TransBigData; with --large, ten times the data."""
 
 import argparse
 import sys
@@ -36,6 +36,7 @@ def main() -> None:
             rows = {"petro run": ours(folder, FIXES, 0)}
             print(f"The three assets alone: {query(folder / 'lake/fleet', IN_STEPS)['seconds'].item():.1f} s")
             rows["plain pandas"] = measure([sys.executable, "-m", "benchmarks.plain_traces", folder])
+            rows["Polars"] = measure([sys.executable, "-m", "benchmarks.polars_traces", folder])
             if given.transbigdata:
                 rows["TransBigData"] = measure(
                     [given.transbigdata, "-m", "benchmarks.plain_traces", folder, "--transbigdata"]

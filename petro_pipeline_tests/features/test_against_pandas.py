@@ -1,6 +1,7 @@
 import pandas as pd
 import pytest
 
+from benchmarks import polars_traces
 from benchmarks.fleet import write_fleet
 from benchmarks.plain_traces import traffic
 from petro_pipeline.features import shards
@@ -23,3 +24,9 @@ def test_the_sql_gives_the_traffic_of_plain_pandas(project, monkeypatch, shard_f
         found = database.sql(COUNTS).df()
     assert project.ledger("traces")["jump"] > 0 and found["low_battery_vehicles"].sum() > 0
     pd.testing.assert_frame_equal(found, expected[found.columns], check_dtype=False)
+
+
+def test_the_two_baselines_agree(tmp_path):
+    write_fleet(tmp_path, 100_000, days=3)
+    found = polars_traces.traffic(tmp_path).sort("row", "col", "day").to_pandas()
+    pd.testing.assert_frame_equal(found, traffic(tmp_path), check_dtype=False)
