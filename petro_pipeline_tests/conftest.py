@@ -1,3 +1,4 @@
+import gc
 import os
 import shutil
 from functools import cache
@@ -18,6 +19,7 @@ QUIET = [
 ]
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")
+gc.set_threshold(20_000)
 
 
 @pytest.hookimpl(tryfirst=True)

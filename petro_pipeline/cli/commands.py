@@ -1,5 +1,7 @@
 """The petro command. Each subcommand imports what it needs, so that --help is instant."""
 
+import atexit
+import gc
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -45,6 +47,13 @@ def _plain_errors() -> Iterator[None]:
     except (PetroError, OSError) as error:
         _complain(error)
         raise typer.Exit(1) from None
+
+
+@app.callback()
+def _collect_less_often() -> None:
+    # The libraries' million objects live to the end, and Python would spend seconds on going through them.
+    gc.set_threshold(20_000)
+    atexit.register(gc.freeze)
 
 
 @app.command()

@@ -6,7 +6,6 @@ SELECT
     unnest(range(epoch_us(set_out) // 21600000000, epoch_us(moved_on) // 21600000000 + 1)) AS period
 FROM visits;
 
-CREATE TEMP TABLE fixes AS
 WITH pairs AS (
     SELECT
         *,
@@ -23,19 +22,20 @@ located AS (
         floor(next_lon / width)::INTEGER AS next_col
     FROM pairs
     LEFT JOIN bands AS own ON own.grid_row = floor(lat / $height)::INTEGER
-)
-SELECT
-    * EXCLUDE (next_col, drives_on) REPLACE (floor(lat / $height)::INTEGER AS grid_row),
-    -- A step to the same cell, or straight to the next in the row, crosses no other.
-    drives_on AND coalesce(next_row <> grid_row OR abs(next_col - grid_col) > 1, true) AS may_cross
-FROM located
--- From setting out for a charger to the end of the trip from it, only the first and last fix count.
-ANTI JOIN charging
-    ON located.vehicle = charging.vehicle AND micros // 21600000000 = period
-    AND micros > set_out AND micros < moved_on;
-
+),
+fixes AS MATERIALIZED (
+    SELECT
+        * EXCLUDE (next_col, drives_on) REPLACE (floor(lat / $height)::INTEGER AS grid_row),
+        -- A step to the same cell, or straight to the next in the row, crosses no other.
+        drives_on AND coalesce(next_row <> grid_row OR abs(next_col - grid_col) > 1, true) AS may_cross
+    FROM located
+    -- From setting out for a charger to the end of the trip from it, only the first and last fix count.
+    ANTI JOIN charging
+        ON located.vehicle = charging.vehicle AND micros // 21600000000 = period
+        AND micros > set_out AND micros < moved_on
+),
 -- The straight line to the next fix, cut into one piece for each row of the grid that it crosses.
-WITH pieces AS (
+pieces AS (
     SELECT *, unnest(range(least(grid_row, next_row), greatest(grid_row, next_row) + 1))::INTEGER AS piece_row
     FROM fixes
     ANTI JOIN charging ON fixes.vehicle = charging.vehicle AND micros = set_out

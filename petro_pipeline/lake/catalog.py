@@ -9,7 +9,6 @@ import io
 import json
 from collections.abc import Iterable
 from datetime import datetime
-from pathlib import Path
 
 import duckdb
 import pyarrow as pa
@@ -110,15 +109,16 @@ def versions_table(store: Store, stale: dict[str, str]) -> pa.Table:
     return pa.Table.from_pylist(rows, VERSIONS)
 
 
-def _write(rows: pa.Table, path: Path) -> None:
+def _as_parquet(rows: pa.Table) -> bytes:
     pq.write_table(rows, content := io.BytesIO())
-    disk.write_if_changed(path, content.getvalue())
+    return content.getvalue()
 
 
 def declare(store: Store, name: str, schema: pa.Schema) -> None:
     """A view needs at least one file, so each folder holds an empty one that gives the columns."""
-    _write(schema.empty_table(), store.folder / "current" / name / "columns.parquet")
-    _write(schema.empty_table(), store.folder / "tables" / name / "columns" / "empty" / DATA)
+    empty = _as_parquet(schema.empty_table())
+    disk.write_if_changed(store.folder / "current" / name / "columns.parquet", empty)
+    disk.write_if_changed(store.folder / "tables" / name / "columns" / "empty" / DATA, empty)
 
 
 def _refresh_views(store: Store) -> None:
@@ -145,7 +145,7 @@ def refresh(store: Store, changed: Iterable[Version] | None = None) -> None:
     store.save_manifest()
     for version in store.currents().values() if changed is None else changed:
         publish_table(store, version)
-    _write(versions_table(store, stale := store.stale()), store.folder / "versions.parquet")
+    disk.write_if_changed(store.folder / "versions.parquet", _as_parquet(versions_table(store, stale := store.stale())))
     publish_pages(store, stale)
     if changed is None and not views_are_current(store):
         _refresh_views(store)

@@ -9,9 +9,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from petro_pipeline.lake.database import BATCH_ROWS
 from petro_pipeline.lake.fingerprints import fingerprint
 from petro_pipeline.lake.schema import CHECKS, SPAN, TYPES, Column, Table
-from petro_pipeline.lake.writing import ROWS_AT_ONCE
 from petro_pipeline.runtime import disk
 
 
@@ -41,7 +41,7 @@ def _faults(table: Table, path: Path) -> Iterator[tuple[str, str, int]]:
     """A check, what is wrong, and in how many rows of a batch."""
     keys, last = [*table.key, *[SPAN] * table.in_spans], list[pa.RecordBatch]()
     with pq.ParquetFile(path, pre_buffer=False) as file:
-        for batch in file.iter_batches(ROWS_AT_ONCE, columns=table.schema().names[1:]):
+        for batch in file.iter_batches(BATCH_ROWS, columns=table.schema().names[1:]):
             disorder = _out_of_order(pa.Table.from_batches([*last, batch]).select(keys), table)
             yield "keys", "repeat a key or are out of key order", disorder
             last = [batch[-1:]]

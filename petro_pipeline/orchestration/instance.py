@@ -6,7 +6,7 @@ import shutil
 import sqlite3
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, closing, contextmanager, suppress
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -88,11 +88,11 @@ def _staying_connected(events: Any) -> Iterator[None]:
                 engines[shard] = _engine(events, shard)
         return engines[shard].begin()
 
-    vars(events)["_connect"] = begin
+    vars(events).update(_connect=begin, has_table=cache(events.has_table))
     try:
         yield
     finally:
-        del vars(events)["_connect"]
+        del vars(events)["_connect"], vars(events)["has_table"]
         for engine in engines.values():
             engine.dispose()
 

@@ -6,8 +6,9 @@ import pyarrow.parquet as pq
 import pytest
 
 from petro_pipeline.lake.checks import check_table
+from petro_pipeline.lake.database import BATCH_ROWS
 from petro_pipeline.lake.schema import DAY, SPAN, integer, number, table, text
-from petro_pipeline.lake.writing import ROWS_AT_ONCE, write_rows
+from petro_pipeline.lake.writing import write_rows
 
 TABLE = table("t", "thing", "a b", text("a", ""), text("b", "", "x", "y"), number("share", "", 0, 1))
 GOOD = {"a": ["2", "1", "1"], "b": ["x", "y", "x"], "share": [0, 0.5, 1], "unmapped": [1, 2, 3]}
@@ -45,5 +46,5 @@ def test_runs_of_days_may_touch_and_not_overlap(tmp_path):
 
 def test_a_large_table_is_sorted_whole_and_a_repeat_between_batches_is_found(tmp_path):
     numbered = table("t", "thing", "n", integer("n", ""))
-    write_rows(numbered, pd.DataFrame({"n": [*range(ROWS_AT_ONCE + 5, -1, -1), ROWS_AT_ONCE - 1]}), "q", tmp_path / "t")
+    write_rows(numbered, pd.DataFrame({"n": [*range(BATCH_ROWS + 5, -1, -1), BATCH_ROWS - 1]}), "q", tmp_path / "t")
     assert check_table(numbered, tmp_path / "t")["keys"] == ["1 rows repeat a key or are out of key order"]

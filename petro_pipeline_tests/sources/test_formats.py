@@ -9,6 +9,7 @@ import sqlite3
 import zipfile
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
+from unittest.mock import patch
 
 import openpyxl
 import pandas as pd
@@ -19,9 +20,9 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from petro_pipeline.runtime.errors import PetroError
-from petro_pipeline.sources.formats import open_sheets, text, workbook
-from petro_pipeline.sources.formats.delimited import _plain_block
+from petro_pipeline.sources.formats import delimited, open_sheets, text, workbook
 from petro_pipeline.sources.reading.reader import Reader
+from petro_pipeline.sources.values.numbers import as_text
 from petro_pipeline.study.source_settings import Sessions, Stations
 
 LONG_ID = "123456789012345678901234567"
@@ -412,7 +413,25 @@ def test_a_partitioned_folder_gives_its_columns_and_keeps_its_names_to_itself(pr
 @settings(max_examples=400)
 def test_arrow_reads_quoted_values_as_the_csv_module_does_or_not_at_all(rows):
     block = "".join(",".join(row) + "\n" for row in rows)
-    columns = _plain_block(block, ",", 3, [2, 0])
+    columns = delimited._plain_block(block, ",", 3, [2, 0])
     plain = list(csv.reader(io.StringIO(block), skipinitialspace=True))
     assert columns is None or [each.to_pylist() for each in columns] == [[row[n] for row in plain] for n in (2, 0)]
     assert columns or rows != [['"b"', "a", '"é"'], ["a", '""', '"b"']]
+
+
+@given(st.lists(st.lists(st.sampled_from(["a", " 1", '"b"', '"c,d"', "é", " ", ""]), max_size=4), max_size=4))
+@example([["a", " 1", '"b"'], ["é", "", "a"]])
+@settings(max_examples=200)
+def test_a_small_file_is_read_as_a_large_one_is(tmp_path_factory, rows):
+    path = tmp_path_factory.getbasetemp() / "small.csv"
+    path.write_text("".join(",".join(row) + "\n" for row in [["x", "y", "z"], *rows]), encoding="utf-8")
+
+    def read(small):
+        with patch.object(delimited, "SMALL_BLOCK", small):
+            (sheet,) = delimited.open_delimited(path, "utf-8", ["x", "z"])
+            return [
+                ([as_text(each).to_pylist() for each in batch.columns], [*batch.lines], [*batch.malformed])
+                for batch in sheet.read([2, 0])
+            ]
+
+    assert read(0) == read(10**6)

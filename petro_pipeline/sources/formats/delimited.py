@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import reduce
 from itertools import chain, islice
+from operator import itemgetter
 from pathlib import Path
 
 import numpy as np
@@ -26,6 +27,8 @@ from petro_pipeline.sources.formats.sheet import (
 )
 
 DELIMITERS = ("\t", ";", ",", "|")
+SMALL_BLOCK = 9000
+"""Up to this many characters, Python is done before Arrow has started."""
 NO_AMOUNT = r"\b(id|nr|no|number|code|ports?|connector)\b"
 csv.field_size_limit(2 * MAX_LINE_BYTES)
 
@@ -113,14 +116,18 @@ def _slipped(header: Sequence[str], top: Sequence[Sequence[str]]) -> Callable[[S
 def open_delimited(path: Path, encoding: str | None, wanted: Sequence[str]) -> list[Sheet]:
     encoding = encoding or text.encoding_of(path)
     top = list(islice(io.StringIO(next(text.blocks(path, encoding, MAX_LINE_BYTES), "")), HEADER_WITHIN_ROWS))
-    readings = []
-    # The first stands for all that the file does not have.
-    for delimiter in (each for each in DELIMITERS if each == DELIMITERS[0] or any(each in line for line in top)):
+
+    def reading(delimiter: str) -> tuple[tuple[int, int], str, list[str], int, list[list[str]]]:
         reader = csv.reader(top, delimiter=delimiter, skipinitialspace=True)
         rows = [(row, reader.line_num) for row in reader] or [([], 0)]
         position, evidence = find_header([row for row, _ in rows], wanted)
-        readings.append((evidence, delimiter, *rows[position], [row for row, _ in rows[position + 1 :]]))
-    _, delimiter, header, header_lines, below = max(readings, key=lambda reading: reading[0])
+        return evidence, delimiter, *rows[position], [row for row, _ in rows[position + 1 :]]
+
+    readings = [reading(each) for each in DELIMITERS if any(each in line for line in top)]
+    if all(evidence <= (1, 1) for evidence, *_ in readings):
+        # It may be one column, whatever marks its values hold.
+        readings.insert(0, reading(DELIMITERS[0]))
+    _, delimiter, header, header_lines, below = max(readings, key=itemgetter(0))
     slipped = _slipped(header, below) if delimiter == "," else lambda row: False
 
     def read(take: Sequence[int]) -> Iterator[Batch]:
@@ -130,7 +137,11 @@ def open_delimited(path: Path, encoding: str | None, wanted: Sequence[str]) -> l
         # A separator at the end of the header adds no column.
         width = max((n + 1 for n, name in enumerate(header) if name.strip()), default=0)
         for block in body:
-            if columns := width == len(header) and _plain_block(block, delimiter, width, take):
+            if (
+                columns := len(block) > SMALL_BLOCK
+                and width == len(header)
+                and _plain_block(block, delimiter, width, take)
+            ):
                 size = len(columns[0])
                 yield Batch(columns, np.arange(line, line + size), np.zeros(size, bool))
             elif '"' in block:

@@ -3,6 +3,7 @@
 import gzip
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from io import BufferedIOBase
 from pathlib import Path
 
@@ -36,12 +37,17 @@ def refuse_if_overpacked(path: Path) -> None:
                 raise Unreadable(OVERPACKED)
 
 
+@lru_cache(1)
+def _detected(sample: bytes) -> str:
+    found = chardet.detect(sample, include_encodings=ENCODINGS, no_match_encoding="utf-8", compat_names=False)
+    return str(found["encoding"] or "utf-8")
+
+
 def encoding_in(block: bytes) -> str:
     """chardet is shown only the values that are not ASCII, as digits and English headers drown a few names."""
     values = [block] if b"\0" in block else dict.fromkeys(BETWEEN_VALUES.split(block))
     sample = b" ".join(value for value in values if b"\0" in value or not value.isascii())
-    found = chardet.detect(sample, include_encodings=ENCODINGS, no_match_encoding="utf-8", compat_names=False)
-    return str(found["encoding"] or "utf-8")
+    return _detected(sample)
 
 
 def encoding_of(path: Path) -> str:

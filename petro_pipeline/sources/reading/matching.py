@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from petro_pipeline.runtime.errors import PetroError
@@ -33,6 +34,12 @@ class Matcher:
         found = {name: header[each] for name in usual for each in reversed(usual[name]) if each in header}
         return found | self.source.columns | self.source.further
 
+    @cached_property
+    def _wanted(self) -> list[str]:
+        """The names by which a header is found."""
+        own = [part for name in self.kinds for part in listed(self._mapping().get(name, name))]
+        return own + [name for join in self.source.joins for name in join.on]
+
     def _columns(self, sheet: Sheet, where: str) -> tuple[dict[str, list[int]], list[PetroError]]:
         mapping = self._mapping(sheet)
         ours = [name for name in self.kinds if sheet.standard == "OCPI" or name not in self.source.from_ocpi]
@@ -47,9 +54,8 @@ class Matcher:
 
     def open(self, path: Path, label: str) -> list[Opened]:
         """The sheets of a file that have the columns. Others, such as a page of notes, are passed over."""
-        wanted = [part for name in self.kinds for part in listed(self._mapping().get(name, name))]
-        wanted += [name for join in self.source.joins for name in join.on]
-        sheets = [with_joins(sheet, self.lookups, label) for sheet in sheets_of(self.source, path, label, wanted)]
+        opened = sheets_of(self.source, path, label, self._wanted)
+        sheets = [with_joins(sheet, self.lookups, label) for sheet in opened]
         found, refusals = [], []
         for sheet in sheets:
             where = f"{label}, sheet {sheet.name}" if len(sheets) > 1 and self.section != "traces" else label

@@ -23,6 +23,7 @@ from petro_pipeline.sources.values import numbers, times
 from petro_pipeline.sources.values.conversion import PERIODS, REPEATABLE, Converter
 from petro_pipeline.sources.values.opened import Opened, Origin
 from petro_pipeline.sources.values.positions import PositionReader
+from petro_pipeline.sources.values.pseudonyms import pseudonym_of
 from petro_pipeline.sources.values.unread import Unread
 from petro_pipeline.sources.values.zones import Zones
 from petro_pipeline.study import files
@@ -138,7 +139,7 @@ class Reader:
                 typed |= positions.convert(typed)
             if self.section == "traces" and "vehicle_id" not in typed:
                 name = opened.path.parent.name if self._folders_name_vehicles else opened.path.name.partition(".")[0]
-                typed["vehicle_id"] = pa.repeat(self.converter.pseudonyms(pa.array([name]))[0], len(batch.lines))
+                typed["vehicle_id"] = pa.array(np.full(len(batch.lines), pseudonym_of(name, self.converter.key), "u8"))
             if self.section == "sessions" and typed["start"].null_count:
                 timed = [_has_value(given[name][0]) for name in ("start", "end") if name in given]
                 typed["blank"] = pa.array(~np.any(timed, axis=0))

@@ -40,11 +40,8 @@ class Converter:
     """The date orders that the section's files show."""
 
     @cached_property
-    def _key(self) -> bytes:
+    def key(self) -> bytes:
         return key_in_use()
-
-    def pseudonyms(self, ids: pa.Array) -> pa.Array:
-        return pseudonymize(ids, self._key)
 
     def convert(self, opened: Opened, given: dict[str, list[pa.Array]]) -> dict[str, pa.Array]:
         typed: dict[str, pa.Array] = {}
@@ -62,7 +59,7 @@ class Converter:
                     figures = numbers.as_text(pc.if_else(pc.is_finite(figures), figures, None))
                     typed[name] = pc.coalesce(figures, self._text(opened, name, parts))
                 case "vehicle":
-                    typed[name] = self.pseudonyms(self._text(opened, name, parts))
+                    typed[name] = self._vehicles(opened, name, parts)
                 case "yes_no":
                     typed[name] = numbers.as_yes_no(parts[0])
                 case "geometry":
@@ -112,6 +109,13 @@ class Converter:
                     "long ids, and they can no longer be told apart. Export the file again with that column as text."
                 )
         return text
+
+    def _vehicles(self, opened: Opened, name: str, parts: list[pa.Array]) -> pa.Array:
+        if len(parts) > 1 or parts[0].type not in (pa.string(), pa.large_string()):
+            return pseudonymize(self._text(opened, name, parts), self.key)
+        # A fleet's few ids fill millions of rows, and each is tidied once.
+        coded = parts[0].dictionary_encode()
+        return pseudonymize(self._text(opened, name, [coded.dictionary]), self.key).take(coded.indices)
 
     def _numbers(self, opened: Opened, name: str, column: pa.Array) -> pa.Array:
         def settle(example: str) -> str:

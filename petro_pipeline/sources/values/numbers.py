@@ -42,8 +42,8 @@ def as_text(column: pa.Array) -> pa.Array:
         digits = pc.if_else(whole, column, None).cast(pa.int64()).cast(pa.string())
         column = pc.if_else(pc.is_nan(column), None, pc.coalesce(digits, column.cast(pa.string())))
     text = pc.utf8_trim_whitespace(column.cast(pa.string()))
-    empty = pc.equal(pc.binary_length(text), 0)
-    return pc.if_else(empty, None, text) if pc.any(empty).as_py() else text
+    filled = pc.binary_length(text).cast(pa.bool_())
+    return pc.if_else(filled, text, None) if filled.false_count else text
 
 
 def known(text: pa.Array) -> pa.Array:
@@ -95,7 +95,7 @@ def as_numbers(column: pa.Array, settle: Callable[[str], str]) -> pa.Array:
     text = as_text(column)
     with suppress(pa.ArrowInvalid):
         numbers = text.cast(pa.float64())
-        if not pc.any(pc.match_substring_regex(text, AMBIGUOUS)).as_py():
+        if settle is own_mark or not pc.match_substring_regex(text, AMBIGUOUS).true_count:
             return numbers
     text = _bare(text)
     comma = pc.match_substring_regex(text, _only_decimal(","))

@@ -53,11 +53,14 @@ def signed(text: str) -> str:
     return hmac.new(key_in_use(), text.encode(), "sha256").hexdigest()[:16]
 
 
+def pseudonym_of(raw: str, key: bytes) -> int:
+    """64 bits of the id's HMAC-SHA-256, whatever its letter case."""
+    return int.from_bytes(hmac.digest(key, raw.upper().encode(), "sha256")[:8])
+
+
 def pseudonymize(ids: pa.Array, key: bytes) -> pa.Array:
-    """64 bits of HMAC-SHA-256 for each id, whatever its letter case."""
     coded = ids.dictionary_encode()
-    digests = [hmac.digest(key, raw.upper().encode(), "sha256") for raw in coded.dictionary.to_pylist()]
-    return pa.array([int.from_bytes(digest[:8]) for digest in digests], pa.uint64()).take(coded.indices)
+    return pa.array([pseudonym_of(raw, key) for raw in coded.dictionary.to_pylist()], pa.uint64()).take(coded.indices)
 
 
 def as_text(pseudonyms: pa.Array) -> pa.Array:

@@ -174,6 +174,11 @@ def _stamps(micros: np.ndarray, kind: pa.DataType) -> pa.Array:
     return pa.array(np.where(usable, micros, 0).astype(np.int64), mask=~usable).cast(kind)
 
 
+@cache
+def _bounds(earliest: datetime, kind: pa.DataType) -> list[pa.Scalar]:
+    return [pa.scalar(bound, NAIVE).cast(kind) for bound in (earliest, LATEST)]
+
+
 def has_unmarked(column: pa.Array) -> bool:
     """Whether any time lacks a zone of its own. Only such a one moves with the zone that it is read in."""
     pairs = ([as_instants(column, zone, order, str) for zone in ("UTC", "Etc/GMT-1")] for order in ("dmy", "mdy"))
@@ -197,8 +202,9 @@ def as_instants(
     """
 
     def plausible(times: pa.Array) -> pa.Array:
-        since, until = (pa.scalar(bound, NAIVE).cast(times.type) for bound in (earliest, LATEST))
-        return pc.if_else(pc.and_(pc.greater_equal(times, since), pc.less(times, until)), times, None)
+        since, until = _bounds(earliest, times.type)
+        within = pc.and_(pc.greater_equal(times, since), pc.less(times, until))
+        return pc.if_else(within, times, None) if within.false_count else times
 
     def from_local(naive: pa.Array) -> pa.Array:
         return pc.assume_timezone(plausible(naive), timezone, ambiguous=repeat, nonexistent="latest").cast(INSTANT)
