@@ -20,7 +20,7 @@ from petro_pipeline.siting.backtest import compare_openings, estimate_at, opened
 from petro_pipeline.siting.calibration import calibrate
 from petro_pipeline.siting.designs import HARDWARE, TRADE, on_offer, word_columns
 from petro_pipeline.siting.estimator import fit_estimate
-from petro_pipeline.siting.holdout import Evidence, hold_out
+from petro_pipeline.siting.holdout import Evidence, hidden_by_cell, hold_out
 from petro_pipeline.siting.ramp import aged, learn_ramp, young_stations
 from petro_pipeline.siting.rating import LEARNED, OF_THE_SITE, Rater
 from petro_pipeline.siting.region import REGION, Region, choose_days
@@ -120,7 +120,7 @@ def demand_parts(work: Work, holdout: Version) -> Rows:
 @unless_stored()
 def calibration(work: Work, holdout: Version, station_sites: Version) -> Rows:
     """Whether the ranges and the means hold for each kind of hidden station."""
-    return calibrate(holdout.frame().query("scheme == 'cells'").merge(station_sites.frame()[["station_id", *HARDWARE]]))
+    return calibrate(hidden_by_cell(holdout.frame()).merge(station_sites.frame()[["station_id", *HARDWARE]]))
 
 
 @dg.asset(**declared("verdict", PLANNING))
@@ -188,7 +188,7 @@ def design_scores(work: Work, candidate_sites: Version, **inputs: Version) -> Ro
 @unless_stored(inputs=LEARNED, **PETROBERTA)
 def station_scores(work: Work, **learned: Version) -> Rows:
     """What each open station's place and design promise, by models that never saw what it sells."""
-    hidden, stations = learned["holdout"].frame().query("scheme == 'cells'"), learned["open_stations"].frame()
+    hidden, stations = hidden_by_cell(learned["holdout"].frame()), learned["open_stations"].frame()
     if (others := stations[~is_among(stations["station_id"], hidden["station_id"])]).empty:
         return hidden
     rater = _rater(work, learned, sites=True)

@@ -10,6 +10,7 @@ from scipy.special import ndtri
 
 from petro_pipeline.geo.distance import in_space
 from petro_pipeline.siting.designs import is_fast
+from petro_pipeline.siting.holdout import hidden_by_cell
 from petro_pipeline.siting.ramp import Z
 from petro_pipeline.study.settings import Finance, Portfolio
 
@@ -120,7 +121,7 @@ def assume(
         found |= {effect.effect: (effect.value, source), f"{effect.effect}_error": (effect.error, source)}
     if portfolio.diversion is not None:
         found |= {"diversion": (portfolio.diversion, "the study"), "diversion_error": (0, "the study")}
-    hidden = holdout[holdout["scheme"] == "cells"].merge(network[["station_id", "lon", "lat"]])
+    hidden = hidden_by_cell(holdout).merge(network[["station_id", "lon", "lat"]])
     source = _source(ramp["measured"].mean())
     found |= _of_the_network(network, finance, portfolio.margin) | {
         "first_year_share": (ramp["share"].mean(), source),

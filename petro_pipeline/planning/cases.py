@@ -4,6 +4,7 @@ from functools import partial
 
 import pandas as pd
 
+from petro_pipeline.lake.frames import in_blocks
 from petro_pipeline.planning import money
 from petro_pipeline.planning.assumptions import Assumed
 from petro_pipeline.planning.overlap import shared_in_a_plan
@@ -38,13 +39,13 @@ def _details(actions: pd.DataFrame, scenarios: Scenarios) -> pd.DataFrame:
 
 
 def business_cases(actions: pd.DataFrame, assumed: Assumed, seed: int, workers: Workers) -> pd.DataFrame:
-    blocks = [partial(_means, actions[n : n + MEANS_AT_ONCE]) for n in range(0, len(actions) or 1, MEANS_AT_ONCE)]
+    blocks = [partial(_means, rows) for rows in in_blocks(actions, MEANS_AT_ONCE) or [actions]]
     cases = actions.assign(**pd.concat(workers.map("expected returns", blocks, assumed)))
     rated, worth = cases["demand_mean"].notna(), cases["npv"].fillna(cases["demand_added"])
     turn = worth.where((cases["evidence"] == "ok") & ~cases["excluded"]).groupby(cases["design"]).rank("first", False)
     detailed = cases[rated & (cases[["candidate_id", "station_id"]].notna().any(axis=1) | (turn <= MOST_DETAILED))]
-    scenarios, starts = Scenarios(assumed, seed, SCENARIOS_ALONE), range(0, len(detailed), ACTIONS_AT_ONCE)
-    pieces = [partial(_details, detailed[n : n + ACTIONS_AT_ONCE], scenarios) for n in starts]
+    scenarios = Scenarios(assumed, seed, SCENARIOS_ALONE)
+    pieces = [partial(_details, rows, scenarios) for rows in in_blocks(detailed, ACTIONS_AT_ONCE)]
     return cases.join(pd.concat(workers.map("business cases", pieces))) if pieces else cases
 
 

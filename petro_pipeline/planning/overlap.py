@@ -10,6 +10,7 @@ from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 
 from petro_pipeline.geo.distance import in_space
+from petro_pipeline.lake.frames import in_blocks
 
 REACHES = 6
 """Beyond so many, an existing station's overlap is left out."""
@@ -34,7 +35,7 @@ def around(places: pd.DataFrame, stations: pd.DataFrame, reach_m: float) -> tupl
     at, theirs, furthest = in_space(places), KDTree(in_space(stations)), REACHES * reach_m
     # In a city every place is within reach of most stations, so neighbouring places are measured against them at once.
     in_order, demand = KDTree(at, balanced_tree=False).indices, stations["demand"].to_numpy(float)
-    for rows in (in_order[n : n + PLACES_AT_ONCE] for n in range(0, len(at), PLACES_AT_ONCE)):
+    for rows in in_blocks(in_order, PLACES_AT_ONCE):
         middle = at[rows].mean(axis=0)
         near = theirs.query_ball_point(middle, furthest + np.linalg.norm(at[rows] - middle, axis=1).max())
         metres = cdist(at[rows], theirs.data[near])

@@ -9,6 +9,7 @@ from scipy import stats
 from scipy.spatial.distance import cdist
 
 from petro_pipeline.geo.distance import in_space
+from petro_pipeline.lake.frames import in_blocks
 from petro_pipeline.planning import money
 from petro_pipeline.planning.assumptions import TOGETHER_M, Assumed
 from petro_pipeline.planning.spread import levels
@@ -80,8 +81,7 @@ class Scenarios:
         evenly = (np.arange(self.count)[:, None] + 0.5) / self.count
         errors, luck = stats.norm.ppf(evenly), self._random(3).permutation(evenly)
         figures = actions.select_dtypes("number").astype(float).copy()
-        blocks = (figures.iloc[n : n + AT_ONCE] for n in range(0, len(actions), AT_ONCE))
-        found = [self._ranges(*self.outcomes(rows, errors, luck)) for rows in blocks]
+        found = [self._ranges(*self.outcomes(rows, errors, luck)) for rows in in_blocks(figures, AT_ONCE)]
         return pd.DataFrame({name: np.concatenate([each[name] for each in found]) for name in found[0]}, actions.index)
 
     def together(self, actions: pd.DataFrame) -> dict[str, float]:

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from petro_pipeline.lake.frames import to_figures
 from petro_pipeline.prompts.station import STATION, station_clause
 
 QUARTILE_WORDS = ("low", "medium", "high", "highest")
@@ -16,15 +17,6 @@ NAMES = {"poi_count": "POI count", "low_battery_vehicles": "Low battery count"}
 
 def _in_words(feature: str) -> str:
     return NAMES.get(feature, feature.replace("_", " ").capitalize())
-
-
-def to_figures(values: ArrayLike, figures: int, fewest_decimals: float = -np.inf) -> np.ndarray:
-    """Rounded to so many significant figures."""
-    values = np.asarray(values, float)
-    size = np.floor(np.log10(np.abs(values), out=np.zeros_like(values), where=values != 0))
-    decimals = np.clip(figures - 1 - size, fewest_decimals, 300)
-    up, down = 10 ** decimals.clip(0), 10 ** (-decimals).clip(0)
-    return np.round(values * up / down) * down / up + 0.0
 
 
 def as_shown(values: ArrayLike) -> np.ndarray:

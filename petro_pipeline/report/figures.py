@@ -12,6 +12,7 @@ from petro_pipeline.evaluation.metrics import METRICS
 from petro_pipeline.labels.classes import Classes, class_names
 from petro_pipeline.labels.standardizing import records_of
 from petro_pipeline.report.drawing import BAD, GOOD, PROTOCOLS, Gallery, shades
+from petro_pipeline.siting.holdout import hidden_by_cell
 
 CURVES = {
     "figure_4_elbow": ("Figure 4. The elbow", "wss", "Within-cluster sum of squares"),
@@ -172,7 +173,7 @@ def confusions(gallery: Gallery, predictions: pd.DataFrame, best: dict[str, list
 
 
 def hidden_stations(gallery: Gallery, holdout: pd.DataFrame, public: pd.Series, unit: str) -> None:
-    hidden = holdout[holdout["station_id"].isin(public) & (holdout["scheme"] == "cells")]
+    hidden = hidden_by_cell(holdout[holdout["station_id"].isin(public)])
     with gallery.figure("hidden_stations", "Each station, estimated while hidden", 5.4, 4.4) as figure:
         axes = figure.subplots()
         inside = hidden["actual"].between(hidden["demand_low"], hidden["demand_high"])

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from petro_pipeline.prompts.writer import to_figures
+from petro_pipeline.lake.frames import to_figures
 
 
 def to_three_figures(values: pd.Series) -> pd.Series:

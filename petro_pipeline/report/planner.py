@@ -12,6 +12,7 @@ from petro_pipeline.geo.grid import Grid
 from petro_pipeline.geo.place_names import CREDIT, place_names
 from petro_pipeline.labels.classes import class_names
 from petro_pipeline.labels.standardizing import left_out, records_of
+from petro_pipeline.lake.frames import in_blocks
 from petro_pipeline.lake.side_files import ROADS
 from petro_pipeline.lake.version import Version
 from petro_pipeline.report import figures, sentences, summary
@@ -48,7 +49,7 @@ def _export(tables: dict[str, pd.DataFrame], grid: Grid, simulated: bool, folder
         table = tables[name].merge(tables["portfolio_reasons"]) if name == "portfolio" else tables[name]
         table = with_types(table, name).assign(verdict=tables["verdict"]["skill"].item(), simulated=simulated)
         order = table[first].reset_index(drop=True).sort_values(kind="stable").index
-        blocks = [order[n : n + ROWS_AT_ONCE] for n in range(0, len(order) or 1, ROWS_AT_ONCE)]
+        blocks = in_blocks(order, ROWS_AT_ONCE) or [order]
         shape = partial(_squares, grid) if name == "site_scores" else _points
         pieces = [
             partial(write_csv, map(table.take, blocks), folder / f"{name}.csv"),

@@ -4,6 +4,7 @@ import pandas as pd
 
 from petro_pipeline.report.formats import chance, roughly
 from petro_pipeline.report.plan_sentences import counted
+from petro_pipeline.siting.holdout import hidden_by_cell
 
 TRUST = {
     "useful": "The estimates are good enough to choose between sites.",
@@ -77,7 +78,7 @@ def what_it_earns(total: pd.Series, plan: pd.DataFrame, unit: str, years: float)
 
 
 def how_far_to_trust(verdict: pd.Series, holdout: pd.DataFrame, openings: dict[str, float]) -> str:
-    hidden = holdout[holdout["scheme"] == "cells"]
+    hidden = hidden_by_cell(holdout)
     if verdict["skill"] == "none":
         low, high = map(roughly, hidden["actual"].quantile([0.1, 0.9]))
         return (

@@ -17,7 +17,7 @@ from petro_pipeline.runtime.workers import Workers
 from petro_pipeline.siting import storage
 from petro_pipeline.siting.designs import Told, completed, never_built, with_design
 from petro_pipeline.siting.evidence import ERRORS, level_of
-from petro_pipeline.siting.holdout import BLENDS, FOLD, PARTS_FILE, WORTH
+from petro_pipeline.siting.holdout import BLENDS, FOLD, PARTS_FILE, WORTH, hidden_by_cell
 from petro_pipeline.siting.map_models import Learned, MapParts
 from petro_pipeline.siting.ranges import Ranges
 from petro_pipeline.siting.reasons import reasons
@@ -37,7 +37,7 @@ def fit_estimate(sites: pd.DataFrame, holdout: pd.DataFrame, seed: int, folder: 
     """Leaves in `folder` the parts as fitted on every station, and the ranges."""
     (parts,) = workers.map("fitting the estimate", [partial(MapParts(sites).fit, seed)])
     storage.save(Learned, parts.learned, folder / PARTS_FILE.format(EVERY_STATION))
-    hidden = sites[["station_id"]].merge(holdout[holdout["scheme"] == "cells"])
+    hidden = sites[["station_id"]].merge(hidden_by_cell(holdout))
     hardware, real, ranges = completed(sites, sites), (hidden["score"] + hidden["error"]).to_numpy(), {}
     for level in ERRORS:
         scores = hidden["score" if level == "all" else f"score_{level}"].to_numpy()

@@ -53,6 +53,11 @@ class Evidence:
         return cls(sites, records, records[["station_id", "day"]].merge(station_days, how="left"))
 
 
+def hidden_by_cell(holdout: pd.DataFrame) -> pd.DataFrame:
+    """A row for each station. Hiding whole districts only shows how far the estimate carries."""
+    return holdout[holdout["scheme"] == "cells"]
+
+
 def _relabelled(evidence: Evidence, seen: pd.Series, labels: Labels, setup: Setup) -> pd.DataFrame:
     """The seen stations' records, in classes found without the hidden ones."""
     rows = is_among(evidence.records["station_id"], seen)

@@ -7,6 +7,7 @@ from scipy.stats import median_abs_deviation
 from sklearn.isotonic import isotonic_regression
 
 from petro_pipeline.features.demand import demand_column
+from petro_pipeline.siting.holdout import hidden_by_cell
 from petro_pipeline.siting.ranges import ENDS
 
 YEAR, MONTH_DAYS = 12, 365.25 / 12
@@ -46,7 +47,7 @@ def youth(records: pd.DataFrame) -> pd.Series:
 
 def young_stations(records: pd.DataFrame, holdout: pd.DataFrame) -> pd.DataFrame:
     """Each beside what an established station of its design and place sold on the same days."""
-    hidden = holdout[holdout["scheme"] == "cells"].set_index("station_id")
+    hidden = hidden_by_cell(holdout).set_index("station_id")
     records = records.assign(sold=records[demand_column(records)]).dropna(subset="sold")
     records = records.join(hidden[["actual", "established"]], on="station_id", how="inner")
     old, young = records[records["months_open"] == YEAR], records[records["months_open"] < YEAR]
@@ -66,7 +67,7 @@ def _log_ratios(actual: pd.Series, expected: pd.Series) -> pd.Series:
 
 def learn_ramp(young: pd.DataFrame, holdout: pd.DataFrame) -> pd.DataFrame:
     """The assumption, moved by each opening as far as its evidence warrants. A station's months share one error."""
-    hidden = holdout[(holdout["scheme"] == "cells") & (holdout["demand"] > 0)]
+    hidden = hidden_by_cell(holdout).query("demand > 0")
     usual = median_abs_deviation(_log_ratios(hidden["actual"], hidden["demand"]), scale="normal") if len(hidden) else 1
     young = young[young["expected"] > 0]
     young = young.assign(

@@ -9,7 +9,7 @@ import pandas as pd
 from sklearn.neighbors import NearestNeighbors
 
 from petro_pipeline.geo.distance import in_space, nearest
-from petro_pipeline.lake.frames import is_among
+from petro_pipeline.lake.frames import in_blocks, is_among
 from petro_pipeline.runtime.workers import Workers, one_thread
 from petro_pipeline.siting.designs import completed, is_fast
 from petro_pipeline.siting.map_models import MapParts, wide_columns
@@ -36,7 +36,7 @@ def _searched(
     search: NearestNeighbors, read: Callable[[pd.DataFrame], np.ndarray], places: pd.DataFrame, workers: Workers
 ) -> list[np.ndarray]:
     """The distances and positions of each place's nearest stations, in the space that `read` puts them in."""
-    pieces = [partial(_closest, places=places[n : n + PLACES_AT_ONCE]) for n in range(0, len(places), PLACES_AT_ONCE)]
+    pieces = [partial(_closest, places=rows) for rows in in_blocks(places, PLACES_AT_ONCE)]
     return [
         np.concatenate(each) for each in zip(*workers.map("comparing with stations", pieces, search, read), strict=True)
     ]

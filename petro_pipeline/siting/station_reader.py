@@ -8,11 +8,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from petro_pipeline.lake.frames import is_among
+from petro_pipeline.lake.frames import is_among, to_figures
 from petro_pipeline.models.contract import Model, Setup
 from petro_pipeline.models.training.fitting import Fit, run_fits
 from petro_pipeline.prompts.station import station_facts
-from petro_pipeline.prompts.writer import to_figures
 from petro_pipeline.runtime.workers import Workers
 from petro_pipeline.siting.designs import HARDWARE, TRADE, completed, word_columns
 

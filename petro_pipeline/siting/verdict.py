@@ -8,7 +8,7 @@ import pandas as pd
 
 from petro_pipeline.evaluation.metrics import interval
 from petro_pipeline.runtime import disk
-from petro_pipeline.siting.holdout import BLENDS
+from petro_pipeline.siting.holdout import BLENDS, hidden_by_cell
 from petro_pipeline.siting.map_models import PARTS
 from petro_pipeline.siting.skill import Skill, widened
 
@@ -108,7 +108,7 @@ def judge(
 
 
 def weigh_parts(holdout: pd.DataFrame, folder: Path, seed: int) -> pd.DataFrame:
-    weights, skill = disk.read_json(folder / BLENDS)["all"], Skill(holdout[holdout["scheme"] == "cells"], seed)
+    weights, skill = disk.read_json(folder / BLENDS)["all"], Skill(hidden_by_cell(holdout), seed)
     together = skill.correlations("score", among_like=True)
     return pd.DataFrame(
         {

@@ -2,7 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from petro_pipeline.prompts.writer import PromptWriter, as_shown, quartiles, to_figures
+from petro_pipeline.lake.frames import to_figures
+from petro_pipeline.prompts.writer import PromptWriter, as_shown, quartiles
 
 
 def words(values):

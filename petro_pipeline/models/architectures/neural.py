@@ -8,6 +8,7 @@ import pandas as pd
 import torch
 from torch import nn
 
+from petro_pipeline.lake.frames import in_blocks
 from petro_pipeline.models.contract import History, Model
 from petro_pipeline.models.training import hardware, loop
 from petro_pipeline.prompts.writer import PromptWriter
@@ -71,8 +72,7 @@ class NeuralModel(Model):
         (distinct, position), large = self._distinct(rows), self.setup.fine_tunes
         logits = [torch.zeros(0, self.setup.classes)]
         with hardware.threads(every_core=large):
-            for start in range(0, len(distinct), PREDICTED_AT_ONCE):
-                part = distinct.iloc[start : start + PREDICTED_AT_ONCE]
+            for part in in_blocks(distinct, PREDICTED_AT_ONCE):
                 logits.append(loop.logits_of(self.network, self.inputs(part), len(part), 64 if large else 512, large))
             return torch.cat(logits).double().softmax(1).numpy()[position]
 

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import safetensors.numpy
 
+from petro_pipeline.lake.frames import in_blocks
 from petro_pipeline.models.encoder.files import EncoderFiles
 from petro_pipeline.models.encoder.network import hidden_states
 from petro_pipeline.models.training import hardware
@@ -54,8 +55,8 @@ class EmbeddingStore:
             if any(key not in self.vectors for key in keys):
                 self._read_new_files()
                 missing = sorted({text for text, key in zip(texts, keys, strict=True) if key not in self.vectors})
-                for start in range(0, len(missing), TEXTS_A_FILE):
-                    self._compute(missing[start : start + TEXTS_A_FILE])
+                for block in in_blocks(missing, TEXTS_A_FILE):
+                    self._compute(block)
                 self._read_new_files()
         return np.stack([self.vectors[key] for key in keys])
 

@@ -8,6 +8,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from petro_pipeline.lake.frames import in_blocks
 from petro_pipeline.models.encoder.files import EncoderFiles
 from petro_pipeline.models.training import hardware
 from petro_pipeline.runtime import progress
@@ -84,8 +85,7 @@ def hidden_states(files: EncoderFiles, layers: int, texts: Sequence[str]) -> Ite
     model = _frozen(files, layers)
     progress.listener().count("encoding text", 0, len(texts))
     for length, members in sorted(by_length.items()):
-        size = max(1, BATCH_TOKENS // length)
-        for batch in (members[start : start + size] for start in range(0, len(members), size)):
+        for batch in in_blocks(members, max(1, BATCH_TOKENS // length)):
             with torch.no_grad(), hardware.threads(every_core=True), hardware.fast_math():
                 states = model(input_ids=torch.stack([ids[n] for n in batch]).to(hardware.device())).last_hidden_state
             yield from zip([texts[n] for n in batch], states.float().cpu(), strict=True)

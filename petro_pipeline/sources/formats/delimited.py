@@ -137,11 +137,8 @@ def open_delimited(path: Path, encoding: str | None, wanted: Sequence[str]) -> l
         # A separator at the end of the header adds no column.
         width = max((n + 1 for n, name in enumerate(header) if name.strip()), default=0)
         for block in body:
-            if (
-                columns := len(block) > SMALL_BLOCK
-                and width == len(header)
-                and _plain_block(block, delimiter, width, take)
-            ):
+            for_arrow = len(block) > SMALL_BLOCK and width == len(header)
+            if columns := for_arrow and _plain_block(block, delimiter, width, take):
                 size = len(columns[0])
                 yield Batch(columns, np.arange(line, line + size), np.zeros(size, bool))
             elif '"' in block:
