@@ -107,6 +107,11 @@ def open_history(store: Store) -> Iterator[dg.DagsterInstance]:
             yield instance
 
 
+def last_materialization(instance: dg.DagsterInstance, name: str, quarter: str) -> dg.EventLogRecord | None:
+    wanted = dg.AssetRecordsFilter(dg.AssetKey(name), asset_partitions=[quarter])
+    return next(iter(instance.fetch_materializations(wanted, limit=1).records), None)
+
+
 def _lock_of(instance: dg.DagsterInstance, run_id: str) -> filelock.BaseFileLock:
     return filelock.FileLock(Path(instance.root_directory, "running", run_id), timeout=0, thread_local=False)
 

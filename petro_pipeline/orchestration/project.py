@@ -16,7 +16,7 @@ from petro_pipeline.lake.fingerprints import reached
 from petro_pipeline.lake.store import Store
 from petro_pipeline.lake.version import slot
 from petro_pipeline.orchestration.ingredients import settings_of
-from petro_pipeline.orchestration.instance import JOB
+from petro_pipeline.orchestration.instance import JOB, last_materialization
 from petro_pipeline.orchestration.recipes import RECIPES
 from petro_pipeline.orchestration.resources import resources
 from petro_pipeline.orchestration.session import PHASE, lane_of
@@ -50,11 +50,6 @@ def quarters_of(study_file: str, lake: Path, *, parse: bool) -> list[str]:
             return sorted(found)
     # Dagster's own command may name any quarter; the UI should not offer them all.
     return [*map(str, known_quarters() if parse else [Quarter.of(date.today()).shifted(-1)])]
-
-
-def last_materialization(instance: dg.DagsterInstance, name: str, quarter: str) -> dg.EventLogRecord | None:
-    wanted = dg.AssetRecordsFilter(dg.AssetKey(name), asset_partitions=[quarter])
-    return next(iter(instance.fetch_materializations(wanted, limit=1).records), None)
 
 
 class _Quarterly(dg.AssetSelection):

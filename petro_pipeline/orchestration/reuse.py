@@ -126,7 +126,7 @@ def _materialize(context: dg.AssetExecutionContext, recipe: Recipe, inputs: dict
             context.log.warning(version.lacks)
         problems = session.inputs.problems(version)
         if sound := not any(problems.values()):
-            metadata = describe(session, version, inputs) | {"rebuilt": rebuilt}
+            metadata = describe(session, version, inputs, context.instance) | {"rebuilt": rebuilt}
             session.keep(version)
             progress.listener().finished(version.table, version.quarter, version.rows)
     if sound:

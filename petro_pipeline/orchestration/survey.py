@@ -10,7 +10,8 @@ from dagster._core.definitions.asset_checks.asset_check_evaluation import (
 )
 
 from petro_pipeline.orchestration.checks import UP_TO_DATE
-from petro_pipeline.orchestration.project import last_materialization, quarters_in_files
+from petro_pipeline.orchestration.instance import last_materialization
+from petro_pipeline.orchestration.project import quarters_in_files
 from petro_pipeline.orchestration.recipes import RECIPES
 from petro_pipeline.orchestration.staleness import survey
 from petro_pipeline.orchestration.step_log import failing_plainly, logging_to

@@ -2,6 +2,7 @@
 
 import os
 import re
+from unittest import mock
 
 import dagster as dg
 import pandas as pd
@@ -10,6 +11,7 @@ import pytest
 from petro_pipeline.lake.store import Store
 from petro_pipeline.orchestration.instance import dagster_home
 from petro_pipeline.orchestration.recipes import RECIPES
+from petro_pipeline.report import figures
 from petro_pipeline.report.previews import rows
 from petro_pipeline.runtime.errors import PetroError
 from petro_pipeline_tests.report.reading import everything_in
@@ -60,6 +62,22 @@ def test_where_all_are_private_the_areas_edges_do_not_give_them_away(project):
         project.build("cells")
         areas.append(project.sql("SELECT cell_id FROM cells WHERE publish"))
     assert areas[0] == areas[1] != []
+
+
+def test_a_figure_is_drawn_again_only_when_what_it_shows_has_changed(project):
+    def drawn():
+        with mock.patch.object(figures, "clusters", wraps=figures.clusters) as draw:
+            (event,) = project.execute("station_clusters").get_asset_materialization_events()
+        return draw.call_count, event.materialization.metadata["figure_2_clusters"].value
+
+    project.with_network().build("station_clusters")
+    count, figure = drawn()
+    assert count == 1 and drawn() == (0, figure)
+    stations = pd.read_csv(project.folder / "stations.csv")
+    project.write("stations.csv", stations.assign(publish=stations.index > 1))
+    project.build("station_clusters")
+    count, without_the_private = drawn()
+    assert count == 1 and without_the_private != figure
 
 
 def test_no_preview_holds_a_personal_row(city):
