@@ -20,10 +20,11 @@ from petro_pipeline.siting.backtest import compare_openings, estimate_at, opened
 from petro_pipeline.siting.calibration import calibrate
 from petro_pipeline.siting.designs import HARDWARE, TRADE, on_offer, word_columns
 from petro_pipeline.siting.estimator import fit_estimate
-from petro_pipeline.siting.holdout import Evidence, hidden_by_cell, hold_out
+from petro_pipeline.siting.holdout import Evidence, hold_out
 from petro_pipeline.siting.ramp import aged, learn_ramp, young_stations
 from petro_pipeline.siting.rating import LEARNED, OF_THE_SITE, Rater
 from petro_pipeline.siting.region import REGION, Region, choose_days
+from petro_pipeline.siting.schemes import hidden_by_cell
 from petro_pipeline.siting.sites import describe_sites, never_placed, not_learned_from
 from petro_pipeline.siting.station_reader import fit_on_all
 from petro_pipeline.siting.surroundings import surroundings

@@ -146,26 +146,28 @@ def check(
     ] = None,
 ) -> None:
     """Read the study's sources and say what a run will meet and cost, training and storing nothing."""
-    from tempfile import TemporaryDirectory
-
     from petro_pipeline.assets import ASSETS
+    from petro_pipeline.cli.output import progress_bars
     from petro_pipeline.cli.summaries import summarize_check
     from petro_pipeline.orchestration.rehearsal import rehearse
     from petro_pipeline.report.exports import write_csv
+    from petro_pipeline.runtime import passing
     from petro_pipeline.simulation.files import with_files
     from petro_pipeline.sources.quality.check import check as check_sources
     from petro_pipeline.sources.reading.parsed import parsing_once
     from petro_pipeline.study.quarters import Quarter
     from petro_pipeline.study.study_file import load_study
 
-    with _plain_errors(), TemporaryDirectory(prefix="petro-check-") as folder, parsing_once(Path(folder)):
+    with _plain_errors(), ExitStack() as stack:
         if set_aside and set_aside.exists():
             raise PetroError(f"{set_aside} exists, and is not written over. Name a new file.")
         settings = with_sources = load_study(study)
-        if settings.simulation:
-            with_sources = with_files(settings, Quarter.parse(settings.simulation.quarter))
-        checked = check_sources(with_sources, Path(folder))
-        rehearse(ASSETS, settings, checked, Path(folder, "lake"))
+        stack.callback(passing.clear, folder := passing.private_folder())
+        with progress_bars(folder), parsing_once(folder):
+            if settings.simulation:
+                with_sources = with_files(settings, Quarter.parse(settings.simulation.quarter))
+            checked = check_sources(with_sources, folder)
+            rehearse(ASSETS, settings, checked, folder / "lake")
         summarize_check(checked)
         if set_aside:
             write_csv([checked.set_aside], set_aside)

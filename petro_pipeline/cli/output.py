@@ -3,7 +3,6 @@
 import re
 import shlex
 import sys
-import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -45,7 +44,7 @@ class Bars(progress.Listener):
     def __init__(self, bars: Progress, folder: Path) -> None:
         self.bars, self.folder, self.pace = bars, folder, progress.Pace()
         self.assets, self.step = bars.add_task("", total=None, note=""), bars.add_task("reading", total=None, note="")
-        self.piece, self.started = bars.add_task("", visible=False, note=""), dict[str, float]()
+        self.piece = bars.add_task("", visible=False, note="")
 
     def starting(self, quarter: str, assets: int) -> None:
         self.bars.reset(self.assets, description=quarter, total=assets, note="")
@@ -53,13 +52,15 @@ class Bars(progress.Listener):
     def say(self, message: str) -> None:
         self.bars.console.print(Text(printable(message)), soft_wrap=True)
 
+    def began(self, step: str) -> None:
+        self.pace.begin()
+        self.bars.reset(self.step, description=step, note="")
+        self.bars.update(self.piece, visible=False)
+        if not self.bars.console.is_terminal:
+            self.say(step)
+
     def count(self, label: str, done: int, total: int) -> None:
-        if not total:
-            self.started[label] = time.monotonic()
-            self.bars.reset(self.step, description=label, note="")
-            if not self.bars.console.is_terminal:
-                self.say(label)
-        elif label != self.pace.label:
+        if label != self.pace.label or not done:
             self.bars.reset(self.piece, description=label, note="")
         self.pace.count(label, done, total)
         self.bars.update(self.piece, completed=done, total=total, visible=done < total, note=f"{done:,} of {total:,}")
@@ -72,11 +73,12 @@ class Bars(progress.Listener):
         if not self.bars.console.is_terminal and (line := self.pace.line(step, so_far, expected)):
             self.say(line)
 
+    def ended(self, step: str, seconds: float) -> None:
+        if seconds >= WORTH_TELLING_SECONDS and not self.bars.console.is_terminal:
+            self.say(f"{step} took {seconds:.0f} s")
+
     def finished(self, table: str, quarter: str, rows: int) -> None:
         self.bars.advance(self.assets)
-        took = time.monotonic() - self.started.pop(table, float("inf"))
-        if took >= WORTH_TELLING_SECONDS and not self.bars.console.is_terminal:
-            self.say(f"{table} took {took:.0f} s")
         if table == "candidate_scores" and rows:
             query = f"FROM candidate_scores WHERE quarter = '{quarter}' ORDER BY rank"
             self.say(

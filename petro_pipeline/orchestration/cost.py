@@ -10,10 +10,11 @@ import pyarrow.parquet as pq
 from petro_pipeline.evaluation.cross_validation import NOT_FEATURES
 from petro_pipeline.evaluation.duration import training_seconds
 from petro_pipeline.lake.version import Version
+from petro_pipeline.runtime.progress import reading_seconds
 from petro_pipeline.siting.designs import MOST_OFFERED
 from petro_pipeline.study.study_file import Study
 
-ANY_STEP = 0.2
+STARTING, ANY_STEP = 4, 0.2
 FIXED = {
     "named_places": 2,
     "rating_model": 8,
@@ -44,7 +45,6 @@ FOR_A_MILLION: dict[str, dict[str, float]] = {
     "cells by stations": {"site_scores": 0.004},
 }
 """The seconds that a million of each add to a step."""
-READING_A_GB = 40
 MEMORY_GB, MEMORY_GB_A_MILLION_CELLS, DISK_GB_A_MILLION_CELLS = 1.8, 2.2, 3.5
 
 
@@ -53,7 +53,7 @@ class Cost:
     study: Study
     tables: Mapping[str, Version]
     """Those of the quarter that have been made."""
-    bytes_read: Mapping[str, int] = field(default_factory=dict)
+    file_sizes: Mapping[str, list[int]] = field(default_factory=dict)
     """By source."""
 
     @cached_property
@@ -83,7 +83,7 @@ class Cost:
             + FIXED.get(step, 0)
             + sum(rates.get(step, 0) * self._sizes.get(size, 0) / 1e6 for size, rates in FOR_A_MILLION.items())
             + self._training(step)
-            + READING_A_GB * self.bytes_read.get(step, 0) / 1e9
+            + reading_seconds(self.file_sizes.get(step, ()))
             for step in steps
         )
 

@@ -119,9 +119,9 @@ class Ingredients:
         # Pseudonyms made under different keys do not match, so a new key reads them again.
         return signed(disk.digest(content)) if table in PSEUDONYMIZED else disk.digest(content)[:16]
 
-    def bytes_of(self, table: str, quarter: str) -> int:
-        """In the files whose digest has been taken."""
-        return sum(self._stamps[path][1] for path in self._listed.get((table, quarter), ()))
+    def file_sizes(self, table: str, quarter: str) -> list[int]:
+        """Of the files whose digest has been taken."""
+        return [self._stamps[path][1] for path in self._listed.get((table, quarter), ())]
 
     @contextmanager
     def watching(self, table: str, quarter: str) -> Iterator[None]:

@@ -7,7 +7,7 @@ import dagster as dg
 import pyarrow.parquet as pq
 
 from petro_pipeline.lake.store import Store
-from petro_pipeline.orchestration.cost import Cost
+from petro_pipeline.orchestration.cost import ANY_STEP, STARTING, Cost
 from petro_pipeline.orchestration.ingredients import Ingredients
 from petro_pipeline.orchestration.launch import Outcome, materialize
 from petro_pipeline.orchestration.preflight import preflight
@@ -15,9 +15,10 @@ from petro_pipeline.orchestration.project import Project
 from petro_pipeline.orchestration.session import EARLY, PHASE, PLANNING, RESEARCH
 from petro_pipeline.planning.costs import require_money
 from petro_pipeline.runtime.errors import PetroError
-from petro_pipeline.runtime.progress import in_words
+from petro_pipeline.runtime.progress import in_words, reading_seconds
 from petro_pipeline.sources.quality.check import Checked
 from petro_pipeline.sources.quality.coverage import covered_quarters
+from petro_pipeline.study.files import sizes_of
 from petro_pipeline.study.study_file import DEMAND_SOURCES, Study
 
 FEWEST_FOLDS = 3
@@ -35,8 +36,9 @@ def _reach(study: Study, checked: Checked) -> tuple[list[str], str | None]:
 
 
 def _in_words(costs: list[Cost], project: Project, names: set[str]) -> str:
-    """The early steps take what they took in the rehearsal."""
-    early = sum(version.record["seconds"] for cost in costs for version in cost.tables.values())
+    """The early steps take what they took in the rehearsal, for which the stations' use was already parsed."""
+    early = sum(ANY_STEP + version.record["seconds"] for cost in costs for version in cost.tables.values())
+    early += STARTING + reading_seconds(sizes_of(costs[0].study, *DEMAND_SOURCES))
     planning, research = (
         sum(cost.seconds(name for name in names if project.specs[name].tags[PHASE] == phase) for cost in costs)
         for phase in (PLANNING, RESEARCH)

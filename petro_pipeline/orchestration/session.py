@@ -96,7 +96,7 @@ class Session:
     def cost(self, *sources: str) -> Cost:
         ingredients, held = self.inputs.ingredients, self.inputs.store.currents() | self.inputs.sound
         tables = {version.table: version for version in held.values() if version.quarter == self.quarter}
-        return Cost(ingredients.study, tables, {name: ingredients.bytes_of(name, self.quarter) for name in sources})
+        return Cost(ingredients.study, tables, {name: ingredients.file_sizes(name, self.quarter) for name in sources})
 
     def settle_key(self) -> None:
         if not (self.trial or self._key_is_settled):

@@ -29,6 +29,10 @@ class _Logged(progress.Listener):
         if type(self.outer) is not progress.Listener:
             self.outer.say(message)
 
+    def began(self, step: str) -> None:
+        self.outer.began(step)
+        self.pace.begin()
+
     def count(self, label: str, done: int, total: int) -> None:
         self.outer.count(label, done, total)
         self.pace.count(label, done, total)
@@ -37,6 +41,9 @@ class _Logged(progress.Listener):
         self.outer.tick(step, so_far, expected)
         if line := self.pace.line(step, so_far, expected):
             self.log.info(line)
+
+    def ended(self, step: str, seconds: float) -> None:
+        self.outer.ended(step, seconds)
 
     def finished(self, table: str, quarter: str, rows: int) -> None:
         self.outer.finished(table, quarter, rows)

@@ -10,8 +10,8 @@ from scipy.special import ndtri
 
 from petro_pipeline.geo.distance import in_space
 from petro_pipeline.siting.designs import is_fast
-from petro_pipeline.siting.holdout import hidden_by_cell
 from petro_pipeline.siting.ramp import Z
+from petro_pipeline.siting.schemes import hidden_by_cell
 from petro_pipeline.study.settings import Finance, Portfolio
 
 TOGETHER_M = 2000

@@ -12,7 +12,7 @@ from petro_pipeline.evaluation.metrics import METRICS
 from petro_pipeline.labels.classes import Classes, class_names
 from petro_pipeline.labels.standardizing import records_of
 from petro_pipeline.report.drawing import BAD, GOOD, PROTOCOLS, Gallery, shades
-from petro_pipeline.siting.holdout import hidden_by_cell
+from petro_pipeline.siting.schemes import hidden_by_cell
 
 CURVES = {
     "figure_4_elbow": ("Figure 4. The elbow", "wss", "Within-cluster sum of squares"),

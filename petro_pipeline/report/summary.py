@@ -4,7 +4,7 @@ import pandas as pd
 
 from petro_pipeline.report.formats import chance, roughly
 from petro_pipeline.report.plan_sentences import counted
-from petro_pipeline.siting.holdout import hidden_by_cell
+from petro_pipeline.siting.schemes import hidden_by_cell
 
 TRUST = {
     "useful": "The estimates are good enough to choose between sites.",

@@ -1,5 +1,6 @@
 """Folders for what must not outlast a command."""
 
+import tempfile
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -24,9 +25,20 @@ def clear_abandoned(within: Path) -> None:
             disk.remove(folder.with_suffix(".lock"))
 
 
+def private_folder() -> Path:
+    """Outside any lake. Whoever asks for one clears it, unless the command is stopped first."""
+    _ours.add(folder := Path(tempfile.mkdtemp(prefix="petro-")))
+    return folder
+
+
+def clear(folder: Path) -> None:
+    disk.remove(folder)
+    _ours.discard(folder)
+
+
 def clear_ours() -> None:
     for folder in list(_ours):
-        disk.remove(folder)
+        clear(folder)
 
 
 @contextmanager
@@ -38,6 +50,5 @@ def passing_folder(within: Path) -> Iterator[Path]:
             folder.mkdir()
             yield folder
         finally:
-            disk.remove(folder)
+            clear(folder)
             disk.remove(folder.with_suffix(".lock"))
-            _ours.discard(folder)

@@ -3,7 +3,7 @@
 import sys
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 
 SECONDS_BETWEEN_LINES = 10
@@ -16,6 +16,11 @@ def in_words(seconds: float) -> str:
     return f"{seconds:.0f} s"
 
 
+def reading_seconds(sizes: Collection[int]) -> float:
+    """Roughly, for files of so many bytes."""
+    return 40 * sum(sizes) / 1e9 + 0.001 * len(sizes)
+
+
 def time_left(so_far: float, expected: float) -> str:
     return f"about {in_words(expected - so_far)} left" if expected - so_far >= 1 else "longer than was expected"
 
@@ -26,12 +31,14 @@ class Pace:
     def __init__(self) -> None:
         self.label, self.done, self.total, self.started, self.counted, self.said = "", 0, 0, 0.0, 0.0, 0.0
 
+    def begin(self) -> None:
+        self.done, self.total, self.said = 0, 0, time.monotonic()
+
     def count(self, label: str, done: int, total: int) -> None:
-        """A total of 0 begins a step."""
         self.counted = time.monotonic()
         if label != self.label or done < self.done or not done:
             self.started = self.counted
-        self.label, self.done, self.total, self.said = label, done, total, self.said if total else self.counted
+        self.label, self.done, self.total = label, done, total
 
     def expected(self, so_far: float, at_first: float) -> float:
         """The step's whole time, which is at least what its counted pieces will need at their rate so far."""
@@ -57,10 +64,16 @@ class Listener:
     def starting(self, quarter: str, assets: int) -> None:
         pass
 
+    def began(self, step: str) -> None:
+        pass
+
     def count(self, label: str, done: int, total: int) -> None:
         pass
 
     def tick(self, step: str, so_far: float, expected: float) -> None:
+        pass
+
+    def ended(self, step: str, seconds: float) -> None:
         pass
 
     def finished(self, table: str, quarter: str, rows: int) -> None:
@@ -87,13 +100,14 @@ def step(name: str, expected: float) -> Iterator[None]:
         while not ended.wait(1):
             told.tick(name, time.monotonic() - started, expected)
 
-    told.count(name, 0, 0)
+    told.began(name)
     (ticking := threading.Thread(target=tick, daemon=True)).start()
     try:
         yield
     finally:
         ended.set()
         ticking.join()
+    told.ended(name, time.monotonic() - started)
 
 
 @contextmanager

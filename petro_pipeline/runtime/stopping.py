@@ -10,7 +10,7 @@ from contextlib import contextmanager
 
 from petro_pipeline.runtime import passing
 
-STOPPED = "The run was stopped. What it finished is stored, and the next run does the rest."
+STOPPED = "The command was stopped. Whatever it stored is kept, and the next run does the rest."
 GRACE_SECONDS = 3
 
 

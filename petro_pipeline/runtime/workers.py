@@ -52,7 +52,7 @@ class Workers:
         """Results in the order of `pieces`, each called with `common`. `alone` is for those that use every core."""
         results: list[T] = []
         pool = ThreadPoolExecutor(machine.cores())
-        progress.listener().count(label, 0, len(pieces) or 1)
+        progress.listener().count(label, 0, len(pieces))
         try:
             # Libraries swap the warning filters, and among threads may put the wrong ones back.
             with warnings.catch_warnings():

@@ -17,10 +17,11 @@ from petro_pipeline.runtime.workers import Workers
 from petro_pipeline.siting import storage
 from petro_pipeline.siting.designs import Told, completed, never_built, with_design
 from petro_pipeline.siting.evidence import ERRORS, level_of
-from petro_pipeline.siting.holdout import BLENDS, FOLD, PARTS_FILE, WORTH, hidden_by_cell
+from petro_pipeline.siting.holdout import BLENDS, FOLD, PARTS_FILE, WORTH
 from petro_pipeline.siting.map_models import Learned, MapParts
 from petro_pipeline.siting.ranges import Ranges
 from petro_pipeline.siting.reasons import reasons
+from petro_pipeline.siting.schemes import hidden_by_cell
 from petro_pipeline.siting.station_reader import class_shares, class_worth
 
 PLACES_AT_ONCE = 500, 5000

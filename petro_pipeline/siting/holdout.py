@@ -27,10 +27,10 @@ from petro_pipeline.siting.evidence import LEVELS, knowing
 from petro_pipeline.siting.map_models import PARTS, Learned, MapParts
 from petro_pipeline.siting.ranges import Ranges
 from petro_pipeline.siting.scale import DemandScale
+from petro_pipeline.siting.schemes import SCHEMES
 from petro_pipeline.siting.station_reader import class_worth, facts_of, prepared, rounded
 from petro_pipeline.study.settings import Labels
 
-SCHEMES = {"cells": "new_sites", "districts": "district"}
 WORTH = "worth.json"
 """Beside a fold's PETRoberta: the score that each of its classes stands for."""
 BLENDS = "blends.json"
@@ -51,11 +51,6 @@ class Evidence:
     def of(cls, sites: pd.DataFrame, records: pd.DataFrame, station_days: pd.DataFrame) -> "Evidence":
         records = records[records["compared"]].reset_index(drop=True)
         return cls(sites, records, records[["station_id", "day"]].merge(station_days, how="left"))
-
-
-def hidden_by_cell(holdout: pd.DataFrame) -> pd.DataFrame:
-    """A row for each station. Hiding whole districts only shows how far the estimate carries."""
-    return holdout[holdout["scheme"] == "cells"]
 
 
 def _relabelled(evidence: Evidence, seen: pd.Series, labels: Labels, setup: Setup) -> pd.DataFrame:

@@ -7,8 +7,8 @@ from scipy.stats import median_abs_deviation
 from sklearn.isotonic import isotonic_regression
 
 from petro_pipeline.features.demand import demand_column
-from petro_pipeline.siting.holdout import hidden_by_cell
 from petro_pipeline.siting.ranges import ENDS
+from petro_pipeline.siting.schemes import hidden_by_cell
 
 YEAR, MONTH_DAYS = 12, 365.25 / 12
 MONTHS = np.arange(YEAR)

@@ -8,8 +8,9 @@ import pandas as pd
 
 from petro_pipeline.evaluation.metrics import interval
 from petro_pipeline.runtime import disk
-from petro_pipeline.siting.holdout import BLENDS, hidden_by_cell
+from petro_pipeline.siting.holdout import BLENDS
 from petro_pipeline.siting.map_models import PARTS
+from petro_pipeline.siting.schemes import hidden_by_cell
 from petro_pipeline.siting.skill import Skill, widened
 
 USEFUL = 0.2

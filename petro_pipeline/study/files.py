@@ -3,6 +3,7 @@
 import glob
 import os
 import re
+from contextlib import suppress
 from functools import cache
 from operator import attrgetter
 from pathlib import Path
@@ -131,6 +132,13 @@ def files_of(study: Study, section: str, quarter: Quarter | None) -> list[Path]:
         # They give the stations their ports.
         files += files_of(study, "polls", quarter)
     return files + [part for path in files for part in companions(path)]
+
+
+def sizes_of(study: Study, *sections: str) -> list[int]:
+    """In bytes, for all quarters. Files that cannot be found are left for their reader to report."""
+    with suppress(PetroError, OSError):
+        return [path.stat().st_size for section in sections for path in files_of(study, section, None)]
+    return []
 
 
 def labels(files: list[Path]) -> list[str]:

@@ -41,7 +41,7 @@ def test_a_retry_of_later_steps_does_not_take_up_what_another_run_staged(project
 def test_ctrl_c_stops_every_quarter(project, monkeypatch):
 
     monkeypatch.setattr(features, "find_visits", lambda *_: signal.raise_signal(signal.SIGINT))
-    with pytest.raises(PetroError, match="The run was stopped"):
+    with pytest.raises(PetroError, match="The command was stopped"):
         project.with_network(4, 8).add_quarter().run("station_days")
     assert len(project.history.get_runs()) == 1
 

@@ -1,3 +1,4 @@
+import os
 import signal
 import subprocess
 import sys
@@ -6,6 +7,7 @@ from contextlib import contextmanager
 import pytest
 
 from petro_pipeline.runtime.passing import passing_folder
+from petro_pipeline_tests.support import BIN
 
 STUCK = """
 import pathlib, sys, threading
@@ -35,7 +37,7 @@ def stuck(work, folder):
 
 @pytest.mark.parametrize(
     ("sent", "work", "said"),
-    [(signal.SIGTERM, "heeds", "KeyboardInterrupt"), (signal.SIGINT, "deaf", "The run was stopped")],
+    [(signal.SIGTERM, "heeds", "KeyboardInterrupt"), (signal.SIGINT, "deaf", "The command was stopped")],
 )
 def test_a_signal_is_an_interrupt_and_ends_work_that_ignores_it(tmp_path, sent, work, said):
     with stuck(work, tmp_path) as run:
@@ -55,3 +57,13 @@ def test_a_killed_commands_folder_is_cleared_by_the_next_and_a_live_ones_is_not(
         assert len(list(tmp_path.glob("*.passing"))) == 2
     with passing_folder(tmp_path) as ours:
         assert list(tmp_path.glob("*.passing")) == [ours]
+
+
+def test_a_stopped_check_leaves_nothing_of_what_it_parsed(project):
+    (temporary := project.with_network().folder / "temporary").mkdir()
+    command, env = [BIN / "petro", "check", project.file], os.environ | {"TMPDIR": str(temporary)}
+    with subprocess.Popen(command, env=env, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True) as run:
+        assert "reading pois\n" in run.stderr and list(temporary.glob("petro-*/*"))
+        run.terminate()
+        assert "Traceback" not in run.stderr.read() and run.wait(60)
+    assert not list(temporary.glob("petro-*"))

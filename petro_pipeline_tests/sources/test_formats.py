@@ -420,6 +420,7 @@ def test_arrow_reads_quoted_values_as_the_csv_module_does_or_not_at_all(rows):
 
 
 @given(st.lists(st.lists(st.sampled_from(["a", " 1", '"b"', '"c,d"', "é", " ", ""]), max_size=4), max_size=4))
+@example([["a", "1", "b"], ["\u3000", "", ""]])
 @example([["a", " 1", '"b"'], ["é", "", "a"]])
 @settings(max_examples=200)
 def test_a_small_file_is_read_as_a_large_one_is(tmp_path_factory, rows):

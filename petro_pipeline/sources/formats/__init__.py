@@ -1,6 +1,5 @@
 """A file of any supported format, as sheets."""
 
-import tempfile
 import weakref
 import zipfile
 import zlib
@@ -14,7 +13,7 @@ from xml.etree.ElementTree import ParseError
 import pyarrow as pa
 from python_calamine import CalamineError
 
-from petro_pipeline.runtime import disk
+from petro_pipeline.runtime import disk, passing
 from petro_pipeline.runtime.errors import PetroError
 from petro_pipeline.sources.formats.archive import open_archive
 from petro_pipeline.sources.formats.delimited import open_delimited
@@ -68,12 +67,12 @@ def _is_ev_chart(sheet: Sheet) -> bool:
 
 def _zipped(path: Path, encoding: str | None, wanted: Sequence[str]) -> list[Sheet]:
     """The maps in it, or else its other files. They are unpacked for as long as a sheet of theirs is in use."""
-    folder = Path(tempfile.mkdtemp(prefix="petro-"))
+    folder = passing.private_folder()
 
     def read(sheet: Sheet, take: Sequence[int]) -> Iterator[Batch]:
         return sheet.read(take)
 
-    weakref.finalize(read, disk.remove, folder)
+    weakref.finalize(read, passing.clear, folder)
     with open_archive(path) as archive:
         archive.extractall(folder)
     parts = [part for part in inside(folder) if suffix_of(part) in SUFFIXES and suffix_of(part) != ".zip"]

@@ -91,7 +91,7 @@ def _plain_block(block: str, delimiter: str, width: int, take: Sequence[int]) ->
     columns = [column.combine_chunks() for column in table.columns]
     if not (values := _unquoted(columns, marks) if marks else columns):
         return None
-    blank = reduce(pc.and_, (pc.equal(pc.ascii_trim_whitespace(column), "") for column in values[:2]))
+    blank = reduce(pc.and_, (pc.equal(pc.utf8_trim_whitespace(column), "") for column in values[:2]))
     return None if pc.any(blank).as_py() else [values[wanted.index(n)] for n in take]
 
 

@@ -13,12 +13,14 @@ from petro_pipeline.lake.side_files import LEDGER, SET_ASIDE
 from petro_pipeline.lake.tables import TABLES
 from petro_pipeline.lake.version import DATA
 from petro_pipeline.lake.writing import write_rows
+from petro_pipeline.runtime import progress
 from petro_pipeline.runtime.errors import PetroError
 from petro_pipeline.runtime.workers import Workers
 from petro_pipeline.sources.quality.findings import inspect
 from petro_pipeline.sources.quality.same_place import sources_apart
 from petro_pipeline.sources.reading.intake import Intake, gathered
 from petro_pipeline.sources.reading.station_ids import listed_ids
+from petro_pipeline.study.files import sizes_of
 from petro_pipeline.study.study_file import DEMAND_SOURCES, SOURCES, Study
 
 
@@ -57,9 +59,10 @@ def check(study: Study, folder: Path) -> Checked:
         path = checked.tables[name] = intake.folder / DATA
         try:
             wanted = name != "stations" or study.stations
-            rows = read(intake, *([stations] if name in DEMAND_SOURCES else [])) if wanted else None
-            if write_rows(TABLES[name], rows, "all", path) and name == "stations":
-                stations = listed_ids(path)
+            with progress.step(f"reading {name}", progress.reading_seconds(sizes_of(study, name))):
+                rows = read(intake, *([stations] if name in DEMAND_SOURCES else [])) if wanted else None
+                if write_rows(TABLES[name], rows, "all", path) and name == "stations":
+                    stations = listed_ids(path)
         except PetroError as error:
             checked.problems.append(str(error))
             write_rows(TABLES[name], None, "all", path)

@@ -49,8 +49,10 @@ def _rows_by_day(study: Study) -> Counter[date]:
 
 
 def _sizes(study: Study) -> Sizes:
+    with progress.step("reading the files", progress.reading_seconds(files.sizes_of(study, *DEMAND_SOURCES))):
+        by_day = _rows_by_day(study)
     sizes: Sizes = {}
-    for day, count in sorted(_rows_by_day(study).items()):
+    for day, count in sorted(by_day.items()):
         rows, days, first = sizes.get(quarter := str(Quarter.of(day)), (0, 0, str(day)))
         sizes[quarter] = rows + count, days + 1, first
     return sizes

@@ -12,6 +12,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from petro_pipeline.runtime import progress
 from petro_pipeline.sources.formats import naming
 from petro_pipeline.sources.formats.sheet import Batch
 from petro_pipeline.sources.quality.notes import Note
@@ -123,12 +124,15 @@ class Reader:
             yield pa.concat_batches(waiting)
 
     def _file_by_file(self) -> Iterator[pa.RecordBatch]:
+        label, before = f"files of [{self.section}]", {path: n for n, path in enumerate(self.paths)}
         for opened in self.all_opened():
+            progress.listener().count(label, before[opened.path], len(before))
             headings = {name: opened.heading(name) for name in opened.columns}
             self.origins.append(Origin(opened.path, opened.label, headings, opened.sheet.encoding))
             self.present.update(opened.columns)
             with naming(opened.label):
                 yield from self.read(opened)
+        progress.listener().count(label, len(before), len(before))
         self.converter.zones.finish()
 
     def read(self, opened: Opened) -> Iterator[pa.RecordBatch]:
