@@ -9,7 +9,11 @@ from statistics import median
 import numpy as np
 from playwright.sync_api import Page, sync_playwright
 
-OFFLINE = ["--disable-background-networking", "--disable-component-update", "--host-resolver-rules=MAP * ~NOTFOUND"]
+OFFLINE = [
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+]
 COUNT_FRAMES = "window.frames_at = []; (function tick(at) { frames_at.push(at); requestAnimationFrame(tick); })(); 0"
 
 
