@@ -3,6 +3,7 @@
 import logging
 import os
 import re
+import signal
 import sys
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
@@ -151,4 +152,6 @@ def start_ui(study: Study, lake: Path, port: int, definitions: Path | None) -> N
     workspace = Path(os.environ["DAGSTER_HOME"], "workspace.yaml")
     disk.write_json(workspace, {"load_from": [{kind: {**place, "location_name": LOCATION}}]})
     command = ["-m", "dagster", "dev", "-w", str(workspace), "-h", "127.0.0.1", "-p", str(port)]
+    # Dagster treats SIGTERM as it finds Ctrl-C treated, and a script's background jobs ignore that.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
     os.execv(sys.executable, [sys.executable, *command])

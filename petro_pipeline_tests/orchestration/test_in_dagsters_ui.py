@@ -74,17 +74,17 @@ def served(tmp_path_factory, tiny_encoder):
     command = [BIN / "petro", "ui", project.file, "--lake", project.lake, "--port", str(port), "--definitions", mine]
     with (project.folder / "ui.log").open("w") as log:
         options = {"stdout": log, "stderr": log, "start_new_session": True}
+        # As a script's background job is started.
         with subprocess.Popen(
-            command, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL), **options
+            command, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_IGN), **options
         ) as server:
             try:
                 project.address, project.server = f"http://127.0.0.1:{port}", psutil.Process(server.pid)
                 until(lambda: project.runs("SUCCESS"))
                 yield project
+                server.terminate()
+                server.wait(120)
             finally:
-                server.send_signal(signal.SIGINT)
-                with suppress(subprocess.TimeoutExpired):
-                    server.wait(30)
                 with suppress(ProcessLookupError):
                     os.killpg(server.pid, signal.SIGKILL)
 
