@@ -25,9 +25,6 @@ from petro_pipeline.runtime import machine
 from petro_pipeline.runtime.workers import Workers
 from petro_pipeline.study.study_file import parse_study
 
-LEAST_EPOCHS = 21
-"""With a patience of 20, the plain recipe cannot stop sooner."""
-
 
 def plain_rate(setup: Setup, rows: pd.DataFrame, layers: int, padding: str) -> float:
     """Rows a second in plain transformers: float32, and all twelve layers run at each step."""
@@ -128,19 +125,7 @@ def main() -> None:
             Times=lambda rows: rows["Ours"] / rows["Plain"]
         )
     )
-    # Seven subsets, two protocols and five folds; each trains on 85% of four fifths of the records.
-    projected = (2 ** len(features) - 1) * 2 * 5 * LEAST_EPOCHS * 0.68 * len(records) / plain
-    print_table(
-        pd.DataFrame(
-            [
-                {
-                    "Plain, projected hours": projected / 3600,
-                    "Full preset, seconds": seconds,
-                    "Times": projected / seconds,
-                }
-            ]
-        )
-    )
+    print(f"The full preset's folds and ablation took {seconds:.0f} s.")
 
 
 if __name__ == "__main__":
