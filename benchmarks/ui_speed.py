@@ -4,6 +4,7 @@ import argparse
 import shutil
 import socket
 import subprocess
+import sys
 import time
 from pathlib import Path
 from statistics import median
@@ -42,7 +43,8 @@ def main() -> None:
     command, started = [PETRO, "ui", study, "--lake", lake, "--port", str(port)], time.perf_counter()
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True) as server:
         try:
-            next(line for line in server.stdout or () if "Serving dagster-webserver" in line)
+            if not any("Serving dagster-webserver" in line for line in server.stdout or ()):
+                sys.exit("petro ui did not start. Run it by itself to see why.")
             rows = {"petro ui, until it serves": time.perf_counter() - started}
             with sync_playwright() as playwright:
                 browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=OFFLINE)

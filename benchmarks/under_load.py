@@ -13,7 +13,7 @@ from benchmarks.common import print_table, query, run
 
 TOOK = "SELECT seconds FROM versions WHERE table_name = 'model_roberta'"
 SPINNING = {"GOMP_SPINCOUNT": "300000"}
-"""What OpenMP does when left to itself."""
+"""What GNU OpenMP, which torch uses on Linux, does when left to itself."""
 
 
 def seconds(ready: Path, **env: str) -> float:

@@ -152,13 +152,14 @@ def check(
     from petro_pipeline.orchestration.rehearsal import rehearse
     from petro_pipeline.report.exports import write_csv
     from petro_pipeline.runtime import passing
+    from petro_pipeline.runtime.stopping import stopping_promptly
     from petro_pipeline.simulation.files import with_files
     from petro_pipeline.sources.quality.check import check as check_sources
     from petro_pipeline.sources.reading.parsed import parsing_once
     from petro_pipeline.study.quarters import Quarter
     from petro_pipeline.study.study_file import load_study
 
-    with _plain_errors(), ExitStack() as stack:
+    with _plain_errors(), stopping_promptly(), ExitStack() as stack:
         if set_aside and set_aside.exists():
             raise PetroError(f"{set_aside} exists, and is not written over. Name a new file.")
         settings = with_sources = load_study(study)

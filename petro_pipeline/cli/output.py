@@ -60,7 +60,7 @@ class Bars(progress.Listener):
             self.say(step)
 
     def count(self, label: str, done: int, total: int) -> None:
-        if label != self.pace.label or not done:
+        if label != self.pace.label or done < self.pace.done:
             self.bars.reset(self.piece, description=label, note="")
         self.pace.count(label, done, total)
         self.bars.update(self.piece, completed=done, total=total, visible=done < total, note=f"{done:,} of {total:,}")

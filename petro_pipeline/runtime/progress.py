@@ -32,7 +32,7 @@ class Pace:
         self.label, self.done, self.total, self.started, self.counted, self.said = "", 0, 0, 0.0, 0.0, 0.0
 
     def begin(self) -> None:
-        self.done, self.total, self.said = 0, 0, time.monotonic()
+        self.label, self.done, self.total, self.said = "", 0, 0, time.monotonic()
 
     def count(self, label: str, done: int, total: int) -> None:
         self.counted = time.monotonic()

@@ -13,13 +13,15 @@ STUCK = """
 import pathlib, sys, threading
 from petro_pipeline.runtime.passing import passing_folder
 from petro_pipeline.runtime.stopping import stopping_promptly
-with stopping_promptly(lambda: None), passing_folder(pathlib.Path(sys.argv[2])):
+with stopping_promptly(), passing_folder(pathlib.Path(sys.argv[2])):
     try:
         print(flush=True)
         threading.Event().wait()
     finally:
         if sys.argv[1] == "deaf":
             threading.Event().wait()
+        if sys.argv[1] == "fails":
+            raise RuntimeError("Query interrupted")
 """
 
 
@@ -37,7 +39,11 @@ def stuck(work, folder):
 
 @pytest.mark.parametrize(
     ("sent", "work", "said"),
-    [(signal.SIGTERM, "heeds", "KeyboardInterrupt"), (signal.SIGINT, "deaf", "The command was stopped")],
+    [
+        (signal.SIGTERM, "heeds", "KeyboardInterrupt"),
+        (signal.SIGINT, "deaf", "The command was stopped"),
+        (signal.SIGTERM, "fails", "The command was stopped"),
+    ],
 )
 def test_a_signal_is_an_interrupt_and_ends_work_that_ignores_it(tmp_path, sent, work, said):
     with stuck(work, tmp_path) as run:

@@ -1,5 +1,6 @@
 """Reads all of a study's sources, for every quarter, and reports on them without touching the lake."""
 
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from importlib import import_module
 from pathlib import Path
@@ -59,7 +60,8 @@ def check(study: Study, folder: Path) -> Checked:
         path = checked.tables[name] = intake.folder / DATA
         try:
             wanted = name != "stations" or study.stations
-            with progress.step(f"reading {name}", progress.reading_seconds(sizes_of(study, name))):
+            seconds = progress.reading_seconds(sizes_of(study, name))
+            with progress.step(f"reading {name}", seconds) if seconds else nullcontext():
                 rows = read(intake, *([stations] if name in DEMAND_SOURCES else [])) if wanted else None
                 if write_rows(TABLES[name], rows, "all", path) and name == "stations":
                     stations = listed_ids(path)
