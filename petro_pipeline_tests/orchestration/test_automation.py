@@ -132,7 +132,7 @@ def test_the_sensor_mends_a_quarter_that_ran_before_the_one_that_it_follows(proj
 def test_a_killed_run_is_marked_failed_and_a_live_one_is_not(project, daemon):
     command = [BIN / "petro", "run", project.with_network().file, "--lake", project.lake, "--until", "records"]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as run:
-        run.stderr.readline()
+        assert "stations\n" in run.stderr
         daemon.instance = dg.DagsterInstance.from_config(str(dagster_home(project.store)))
         daemon.look()
         assert [each.status for each in daemon.instance.get_runs()] == [dg.DagsterRunStatus.STARTED]
