@@ -79,7 +79,7 @@ class StudyResults:
         where = f"WHERE quarter = '{self._current(Store(self.folder), name, quarter).quarter}'" if quarter else ""
         return self.sql(f'FROM "{name}" {where}')
 
-    def model(self, name: str, quarter: str | None = None, *, protocol: str = "new_sites", fold: int = 1) -> "Model":
+    def model(self, name: str, quarter: str | None = None, *, protocol: str = "new_sites", fold: int = 1) -> Model:
         """One of the study's models as it was trained for that fold; or "rating_model", which learned from all."""
         from petro_pipeline.models.contract import load_model
 
@@ -104,7 +104,7 @@ class StudyResults:
         is_ahead = listed.rows and listed.slot not in stale and slot("site_scores", listed.quarter) in stale
         return cells if cells and not is_ahead else listed
 
-    def _fit(self, quarter: str | None) -> tuple["Appraiser", Study]:
+    def _fit(self, quarter: str | None) -> tuple[Appraiser, Study]:
         """With the settings by which places are read. The fit needs no study file."""
         from petro_pipeline.planning.appraisal import Appraiser
 

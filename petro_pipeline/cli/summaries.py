@@ -107,7 +107,7 @@ def summarize_status(store: Store, covered: Collection[str], tables: Collection[
         show("`petro run` reruns just what is stale or not built. In Dagster's UI, launch the job bring_up_to_date.")
 
 
-def summarize_check(checked: "Checked") -> None:
+def summarize_check(checked: Checked) -> None:
     rows = []
     for source, entries in checked.ledger.groupby("source", sort=False):
         entries = entries.sort_values("outcome", key=lambda outcome: outcome != "kept", kind="stable")

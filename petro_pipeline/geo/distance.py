@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -10,7 +9,7 @@ from scipy.spatial import KDTree
 
 from petro_pipeline.geo.grid import METRES_PER_DEGREE
 
-Places: TypeAlias = pd.DataFrame | Mapping[str, np.ndarray]
+type Places = pd.DataFrame | Mapping[str, np.ndarray]
 EARTH_RADIUS_M = np.degrees(METRES_PER_DEGREE)
 SAME_SITE_M = 150
 FASTEST_M_PER_S = 50

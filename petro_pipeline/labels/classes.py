@@ -39,7 +39,7 @@ class Classes:
         disk.write_json(folder / CLASSES, asdict(self))
 
     @classmethod
-    def load(cls, folder: Path) -> "Classes":
+    def load(cls, folder: Path) -> Classes:
         saved = disk.read_json(folder / CLASSES)
         return cls(Space(**saved["space"]), saved["centroids"])
 

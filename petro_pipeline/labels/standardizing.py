@@ -62,7 +62,7 @@ class Space:
     scale: list[float]
 
     @classmethod
-    def fit(cls, records: pd.DataFrame, settings: Labels) -> "Space":
+    def fit(cls, records: pd.DataFrame, settings: Labels) -> Space:
         reasons = left_out(records, settings)
         if not (features := [feature for feature in WORDS if feature not in reasons]):
             raise PetroError("Every record has the same station features, so there are no classes to find.")

@@ -1,12 +1,10 @@
 """What pandas and NumPy lack, or are slow at."""
 
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-
-Sliced = TypeVar("Sliced", pd.DataFrame, pd.Index, np.ndarray, list[Any])
 
 
 def is_among(ids: pd.Series, others: Any) -> pd.Series:
@@ -14,7 +12,7 @@ def is_among(ids: pd.Series, others: Any) -> pd.Series:
     return pd.Series(pd.Index(others).unique().get_indexer(ids) >= 0, ids.index)
 
 
-def in_blocks(rows: Sliced, size: int) -> list[Sliced]:
+def in_blocks[Sliced: (pd.DataFrame, pd.Index, np.ndarray, list[Any])](rows: Sliced, size: int) -> list[Sliced]:
     return [rows[start : start + size] for start in range(0, len(rows), size)]
 
 

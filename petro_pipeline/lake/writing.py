@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import TypeAlias
 
 import pandas as pd
 import pyarrow as pa
@@ -12,7 +11,7 @@ import pyarrow.parquet as pq
 from petro_pipeline.lake.database import BATCH_ROWS
 from petro_pipeline.lake.schema import SPAN, Table
 
-Rows: TypeAlias = pd.DataFrame | pa.Table | Iterable[pd.DataFrame | pa.RecordBatch | pa.Table] | None
+type Rows = pd.DataFrame | pa.Table | Iterable[pd.DataFrame | pa.RecordBatch | pa.Table] | None
 """A whole table in any order, a stream of pieces in key order, or nothing. Within a frame, any order will do."""
 
 

@@ -61,7 +61,7 @@ class Appraiser:
     """None where the run stopped before its business cases."""
 
     @classmethod
-    def read(cls, store: Store, ratings: Version, designs: list[Design]) -> "Appraiser":
+    def read(cls, store: Store, ratings: Version, designs: list[Design]) -> Appraiser:
         """`designs` are the study file's, which count only if none are stored with business cases."""
         tables = _made_from(store, ratings, (*LEARNED, "exclusions", "named_places"))
         encoder = encoder_used(ratings.recipe["encoder"], tables["rating_model"].folder)

@@ -60,7 +60,7 @@ class Assumed:
     )
 
     @classmethod
-    def read(cls, table: pd.DataFrame) -> "Assumed":
+    def read(cls, table: pd.DataFrame) -> Assumed:
         return cls(**dict(zip(table["name"], table["value"], strict=True)))
 
     @property

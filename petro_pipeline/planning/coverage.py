@@ -25,7 +25,7 @@ class Unreached:
     within_m: float
 
     @classmethod
-    def of(cls, residents: pd.DataFrame, stations: pd.DataFrame, within_m: float) -> "Unreached":
+    def of(cls, residents: pd.DataFrame, stations: pd.DataFrame, within_m: float) -> Unreached:
         return cls(residents[_distances(residents, stations) > within_m], within_m)
 
     @cached_property

@@ -19,7 +19,7 @@ class Choosing:
         self.scores, self._taking = objective.alone / self.weights, objective.taking()
         self.money, self.spare = limits.budget, rules.spare.to_numpy(float, copy=True)
 
-    def only(self, allowed: np.ndarray) -> "Choosing":
+    def only(self, allowed: np.ndarray) -> Choosing:
         self.scores[~allowed] = -np.inf
         return self
 

@@ -58,7 +58,7 @@ class Earnings:
     fixed: np.ndarray
 
     @classmethod
-    def of(cls, rules: Rules, assumed: Assumed, *, npv: bool) -> "Earnings":
+    def of(cls, rules: Rules, assumed: Assumed, *, npv: bool) -> Earnings:
         all_new = rules.actions.assign(shared=0.0)
         if not npv:
             return cls(rules, assumed, money.added_daily(all_new, assumed), np.zeros(len(all_new)))

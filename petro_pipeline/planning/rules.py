@@ -28,11 +28,11 @@ class Limits:
     min_per_district: int
 
     @classmethod
-    def of(cls, settings: Portfolio) -> "Limits":
+    def of(cls, settings: Portfolio) -> Limits:
         sites = settings.sites or (np.inf if settings.budget else DEFAULT_SITES)
         return cls(settings.budget or np.inf, sites, settings.min_per_district)
 
-    def times(self, factor: float) -> "Limits":
+    def times(self, factor: float) -> Limits:
         return replace(self, budget=self.budget * factor, sites=np.ceil(self.sites * factor))
 
 

@@ -20,13 +20,13 @@ def inert(value: Any) -> Any:
     return f"'{value}" if isinstance(value, str) and re.match(FORMULA, value) else value
 
 
-def with_types(table: "pd.DataFrame", name: str) -> "pd.DataFrame":
+def with_types(table: pd.DataFrame, name: str) -> pd.DataFrame:
     """As pandas would otherwise hold an empty whole number's neighbours as 1.0."""
     kinds = {"integer": "Int64", "boolean": "boolean", "text": "str"}
     return table.astype({each.name: kinds[each.type] for each in TABLES[name].own_columns if each.type in kinds})
 
 
-def send_csv(table: "pd.DataFrame", file: BinaryIO, *, header: bool = True) -> None:
+def send_csv(table: pd.DataFrame, file: BinaryIO, *, header: bool = True) -> None:
     import pyarrow as pa
     import pyarrow.compute as pc
     import pyarrow.csv
@@ -45,7 +45,7 @@ def send_csv(table: "pd.DataFrame", file: BinaryIO, *, header: bool = True) -> N
     )
 
 
-def write_csv(blocks: Iterable["pd.DataFrame"], path: Path) -> None:
+def write_csv(blocks: Iterable[pd.DataFrame], path: Path) -> None:
     """With a byte-order mark, without which Excel garbles any name that is not ASCII."""
     with path.open("wb") as file:
         file.write(codecs.BOM_UTF8)
@@ -53,7 +53,7 @@ def write_csv(blocks: Iterable["pd.DataFrame"], path: Path) -> None:
             send_csv(block, file, header=not number)
 
 
-def write_geojson(blocks: Iterable["pd.DataFrame"], shapes_of: Callable[["pd.DataFrame"], Any], path: Path) -> None:
+def write_geojson(blocks: Iterable[pd.DataFrame], shapes_of: Callable[[pd.DataFrame], Any], path: Path) -> None:
     import shapely
 
     with path.open("w", encoding="utf-8") as file:
@@ -61,6 +61,8 @@ def write_geojson(blocks: Iterable["pd.DataFrame"], shapes_of: Callable[["pd.Dat
         for number, block in enumerate(blocks):
             outlines = shapely.to_geojson(shapely.transform(shapes_of(block), lambda points: points.round(7)))
             rows = block.to_json(orient="records", lines=True, double_precision=6, force_ascii=False)
-            features = map('\n{{"type":"Feature","geometry":{},"properties":{}}}'.format, outlines, rows.split("\n"))
+            features = map(
+                '\n{{"type":"Feature","geometry":{},"properties":{}}}'.format, outlines, rows.split("\n"), strict=False
+            )
             file.write("," * bool(number) + ",".join(features))
         file.write("]}\n")

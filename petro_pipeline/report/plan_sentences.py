@@ -88,7 +88,7 @@ def fairness(alternatives: pd.DataFrame, objective: str, unit: str) -> str | Non
     return f"{rule} {costs} {roughly(free - fair)} {'of ' * (objective == 'npv')}{result_name(objective, unit)}{share}."
 
 
-def _about_diversion(moved: pd.Series, assumed: "Assumed", is_set: bool) -> str:
+def _about_diversion(moved: pd.Series, assumed: Assumed, is_set: bool) -> str:
     said = (
         f"Of the custom that a site shares with its neighbours, {assumed.diversion:.0%} is taken to be theirs already."
     )
@@ -112,7 +112,7 @@ def _about_expansion(grown: pd.Series) -> str:
     return f"{said} {shown}, which is pulled toward an assumed {assumed}."
 
 
-def about_effects(effects: pd.DataFrame, assumed: "Assumed", study: Study) -> list[str]:
+def about_effects(effects: pd.DataFrame, assumed: Assumed, study: Study) -> list[str]:
     moved, grown, near = (effects.set_index("effect").loc[name] for name in ("diversion", "expansion", "nearby_loss"))
     said = [_about_diversion(moved, assumed, study.portfolio.diversion is not None)]
     if pd.notna(near["measured"]):

@@ -8,12 +8,11 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import lru_cache, partial
 from itertools import islice
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from petro_pipeline.runtime import machine, progress
 from petro_pipeline.runtime.errors import PetroError
 
-T = TypeVar("T")
 CONNECT_SECONDS = 20
 WORKERLESS_SECONDS = 30
 
@@ -31,12 +30,12 @@ def one_thread(kind: str) -> Any:
     return _thread_pools(len(sys.modules)).limit(limits=1, user_api=kind)
 
 
-def _run_piece(piece: Callable[..., T], common: Callable[[], tuple[Any, ...]]) -> T:
+def _run_piece[T](piece: Callable[..., T], common: Callable[[], tuple[Any, ...]]) -> T:
     one_thread("blas")
     return piece(*common())
 
 
-def read_ahead(items: Iterator[T]) -> Iterator[T]:
+def read_ahead[T](items: Iterator[T]) -> Iterator[T]:
     """The same items, each made on a second thread while the one before is being used."""
     with ThreadPoolExecutor(1) as pool:
         coming = pool.submit(list, islice(items, 1))
@@ -48,7 +47,7 @@ def read_ahead(items: Iterator[T]) -> Iterator[T]:
 class Workers:
     """This process's own threads."""
 
-    def map(self, label: str, pieces: Sequence[Callable[..., T]], *common: Any, alone: bool = False) -> list[T]:
+    def map[T](self, label: str, pieces: Sequence[Callable[..., T]], *common: Any, alone: bool = False) -> list[T]:
         """Results in the order of `pieces`, each called with `common`. `alone` is for those that use every core."""
         results: list[T] = []
         pool = ThreadPoolExecutor(machine.cores())
@@ -125,7 +124,7 @@ class Cluster(Workers):
             if not sees_lake:
                 raise PetroError(f"{who} cannot see {shared}. Mount the lake at that path.")
 
-    def map(self, label: str, pieces: Sequence[Callable[..., T]], *common: Any, alone: bool = False) -> list[T]:
+    def map[T](self, label: str, pieces: Sequence[Callable[..., T]], *common: Any, alone: bool = False) -> list[T]:
         # As a task of its own, it goes to each worker once, and is not lost with one.
         sent = self.client.submit(partial(partial, tuple, common), pure=False)
         futures = [self.client.submit(_run_piece, piece, sent, pure=False) for piece in pieces]

@@ -57,7 +57,7 @@ class City:
     pois: pd.DataFrame
 
     @classmethod
-    def found(cls, settings: Simulation) -> "City":
+    def found(cls, settings: Simulation) -> City:
         random, size = np.random.default_rng([settings.seed, 0]), settings.size_km
         suburbs = np.column_stack(
             [

@@ -26,7 +26,7 @@ class Forest:
     importance: Array
 
     @classmethod
-    def fit(cls, inputs: np.ndarray, targets: np.ndarray, seed: int) -> "Forest":
+    def fit(cls, inputs: np.ndarray, targets: np.ndarray, seed: int) -> Forest:
         leaf, inputs = int(np.clip(len(inputs) // 60, 3, 5)), np.asfortranarray(inputs, np.float32)
         # scikit-learn's own forest resets the process's warning filters for each tree, which breaks among threads.
         with config_context(skip_parameter_validation=True):

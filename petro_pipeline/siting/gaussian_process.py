@@ -75,7 +75,7 @@ class GaussianProcess:
     """The mean effect of each text's terms, among the stations that give it."""
 
     @classmethod
-    def fit(cls, view: View, scores: np.ndarray) -> "GaussianProcess":
+    def fit(cls, view: View, scores: np.ndarray) -> GaussianProcess:
         (terms, blocks), groups = Terms.fit(view), _groups(view.at, np.arange(len(scores)))
         if not blocks:
             return cls(terms, float(scores.mean()), {}, {})

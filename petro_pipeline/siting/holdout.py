@@ -48,7 +48,7 @@ class Evidence:
     """The station features of the same records, row for row."""
 
     @classmethod
-    def of(cls, sites: pd.DataFrame, records: pd.DataFrame, station_days: pd.DataFrame) -> "Evidence":
+    def of(cls, sites: pd.DataFrame, records: pd.DataFrame, station_days: pd.DataFrame) -> Evidence:
         records = records[records["compared"]].reset_index(drop=True)
         return cls(sites, records, records[["station_id", "day"]].merge(station_days, how="left"))
 

@@ -69,7 +69,7 @@ class MapParts:
         hardware = self._hardware(stations)
         self.usual_hardware, self.varies = hardware.mean().to_numpy(), (hardware.nunique() > 1).to_numpy()
 
-    def fit(self, seed: int) -> "MapParts":
+    def fit(self, seed: int) -> MapParts:
         view, demand = self._view(self.stations, np.empty(0)), _with_round_ends(self.stations)
         scores = (scale := DemandScale.fit(demand)).score(demand)
         process = GaussianProcess.fit(view, scores)
@@ -98,7 +98,7 @@ class MapParts:
     def _nearby(self, places: pd.DataFrame, rest: np.ndarray) -> np.ndarray:
         """[places, 3]: how the nearest stations in other cells do for their design, nearer ones weighing more."""
         station_cell, cells = pd.factorize(self.stations["cell_id"])
-        count = min(len(self.stations), max(NEIGHBOURS) + np.bincount(station_cell).max())
+        count = min(len(self.stations), max(NEIGHBOURS) + int(np.bincount(station_cell).max()))
         metres, index = self.tree.query(in_space(places), list(range(1, count + 1)))
         other = station_cell[index] != cells.get_indexer(places["cell_id"])[:, None]
         turn, near, rest = other.cumsum(axis=1), other / (1 + metres / 2000), rest[index]

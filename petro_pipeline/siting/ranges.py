@@ -58,7 +58,7 @@ class Ranges:
         new_operator: np.ndarray,
         errors: np.ndarray,
         scale: DemandScale,
-    ) -> "Ranges":
+    ) -> Ranges:
         traits, prior = _traits(hardware, scores, new_operator), PRIOR_STATIONS / len(errors)
         sizes = GammaRegressor(alpha=prior).fit(traits, np.abs(errors) + 0.02)
         spread = _spread(traits, weights := np.append(sizes.intercept_, sizes.coef_))

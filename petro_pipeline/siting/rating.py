@@ -37,9 +37,7 @@ class Rater:
     """Whether the places are at exact positions, or are whole cells."""
 
     @classmethod
-    def read(
-        cls, tables: dict[str, Version], encoder: EncoderFiles | None, workers: Workers, *, sites: bool
-    ) -> "Rater":
+    def read(cls, tables: dict[str, Version], encoder: EncoderFiles | None, workers: Workers, *, sites: bool) -> Rater:
         stations, records, ramp = (tables[name].frame() for name in ("station_sites", "station_records", "ramp"))
         folders = tables["demand_model"].folder, tables["holdout"].folder, tables["rating_model"].folder
         return cls(Region.read(tables), Estimator(stations, records, *folders, encoder, workers), ramp, sites)

@@ -60,7 +60,7 @@ class Region:
     _trees: dict[str, KDTree] = field(default_factory=dict)
 
     @classmethod
-    def read(cls, tables: dict[str, Version]) -> "Region":
+    def read(cls, tables: dict[str, Version]) -> Region:
         days, pois, layers, listed, opened = (tables[name].frame() for name in REGION)
         rules, marked = disk.read_json(tables["rated_days"].folder / RULES), tables["pois"].folder / LANDMARKS
         settings = [

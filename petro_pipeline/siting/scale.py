@@ -22,7 +22,7 @@ class DemandScale:
     ceiling: float
 
     @classmethod
-    def fit(cls, demand: np.ndarray) -> "DemandScale":
+    def fit(cls, demand: np.ndarray) -> DemandScale:
         # A few knots give a smooth scale, where one for each station would give steps.
         knots = np.linspace(-1, 1, KNOTS) * ndtri(1 - 0.5 / len(demand))
         demands, level = np.unique(np.quantile(demand, ndtr(knots), method="hazen"), return_inverse=True)

@@ -36,10 +36,10 @@ class View:
     """The operator, the name, and the attributes that are no numbers."""
     nearby: np.ndarray
 
-    def rows(self, chosen: np.ndarray) -> "View":
+    def rows(self, chosen: np.ndarray) -> View:
         return View(**{name: values[chosen] for name, values in vars(self).items()})
 
-    def without(self, columns: np.ndarray) -> "View":
+    def without(self, columns: np.ndarray) -> View:
         """The same places, were these numbers at the training stations' average."""
         return replace(self, numbers=np.where(columns, 0, self.numbers))
 
@@ -71,7 +71,7 @@ class Smooth:
     mixing: Array
 
     @classmethod
-    def fit(cls, values: np.ndarray, gamma: float, most: int) -> "Smooth":
+    def fit(cls, values: np.ndarray, gamma: float, most: int) -> Smooth:
         distinct = np.unique(values, axis=0)
         fitted = Nystroem(gamma=gamma, n_components=min(most, len(distinct)), random_state=0).fit(distinct)
         return cls(gamma, fitted.components_, fitted.normalization_)
@@ -88,7 +88,7 @@ class Words:
     rarity: Array | None
 
     @classmethod
-    def fit(cls, name: str, texts: pd.Series) -> "Words":
+    def fit(cls, name: str, texts: pd.Series) -> Words:
         if name == "name":
             return cls(list(CountVectorizer(min_df=3, token_pattern=WORD).fit(texts).get_feature_names_out()), None)
         # Two spellings of one operator share most of their words.
@@ -115,7 +115,7 @@ class Terms:
     words: dict[str, Words]
 
     @classmethod
-    def fit(cls, view: View) -> tuple["Terms", dict[str, Any]]:
+    def fit(cls, view: View) -> tuple[Terms, dict[str, Any]]:
         """With the stations' blocks, of those terms that tell them apart."""
         texts = {name: view.texts[name].dropna() for name in view.texts if view.texts[name].nunique() > 1}
         terms = cls(

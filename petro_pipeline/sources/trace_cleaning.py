@@ -74,7 +74,7 @@ def _stray_runs(fixes: Fixes, follows: np.ndarray, fast: np.ndarray) -> np.ndarr
         [_out_and_back(before, here, after) & (length <= np.maximum(earlier, later)), 2 * length <= earlier],
         2 * length <= later,
     )
-    return np.concatenate([np.empty(0, int), *map(np.arange, start[stray], end[stray])])
+    return np.concatenate([np.empty(0, int), *map(np.arange, start[stray], end[stray], strict=True)])
 
 
 def _stray_charges(fixes: Fixes, follows: np.ndarray) -> np.ndarray:

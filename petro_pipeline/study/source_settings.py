@@ -2,14 +2,13 @@
 
 import re
 from datetime import date
-from typing import ClassVar, Literal, Self, TypeVar
+from typing import ClassVar, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
 from petro_pipeline.runtime.errors import suggestion
 from petro_pipeline.study.settings import Section
 
-T = TypeVar("T")
 Paths = str | list[str]
 Wanted = str | bool | int | float
 MEASURES = ("energy_kwh", "charging_hours", "charging_fee", "service_fee")
@@ -28,7 +27,7 @@ SINGLE_COLUMN_KINDS = ("degrees", "power", "soc", "yes_no")
 """Kinds of value that can be neither joined nor added up."""
 
 
-def listed(given: T | list[T]) -> list[T]:
+def listed[T](given: T | list[T]) -> list[T]:
     """A key that takes one value or several, as a list."""
     return given if isinstance(given, list) else [given]
 

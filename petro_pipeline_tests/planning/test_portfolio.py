@@ -20,7 +20,7 @@ def strip(west, east):
 
 def districts(*edges):
     names = ["West", "East", "Far east"][: len(edges) - 1]
-    return pd.DataFrame({"district": names, "geometry": [*map(strip, edges, edges[1:])]})
+    return pd.DataFrame({"district": names, "geometry": [*map(strip, edges, edges[1:], strict=False)]})
 
 
 def substations(metres, spare_kw, **more):

@@ -96,7 +96,7 @@ def _location(location: Record) -> Record:
 def as_row(record: Record) -> Record:
     try:
         return _cdr(record) if _is_cdr(record) else _location(record)
-    except (AttributeError, LookupError, TypeError, ValueError):
+    except AttributeError, LookupError, TypeError, ValueError:
         raise Unreadable(
             f"the fields of its object {record.get('id')!r} are not of the types that OCPI gives"
         ) from None

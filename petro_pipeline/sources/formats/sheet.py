@@ -44,7 +44,7 @@ class Sheet:
     """OCPI or EV-ChART. Both give times in UTC, and ids that are unique only within an operator."""
     day_zero: date = date(1899, 12, 30)
     """The day from which a spreadsheet's day numbers count."""
-    lenders: Mapping[int, "Sheet"] = field(default_factory=dict)
+    lenders: Mapping[int, Sheet] = field(default_factory=dict)
     """For the columns that a join has added, the sheet that they come from."""
 
     def __post_init__(self) -> None:
@@ -57,7 +57,7 @@ class Sheet:
         columns = [batch.columns[0] for batch in batches if pa.types.is_binary(batch.columns[0].type)]
         return np.array([shape for column in columns for shape in column.to_pylist()], object)
 
-    def with_constants(self, values: dict[str, str | None]) -> "Sheet":
+    def with_constants(self, values: dict[str, str | None]) -> Sheet:
         """With a further column for each value, unless there is one of that name."""
         extra = {name: value for name, value in values.items() if name not in self.header}
         width, constants = len(self.header), [pa.scalar(value, pa.string()) for value in extra.values()]

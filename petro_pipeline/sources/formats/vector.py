@@ -78,7 +78,7 @@ def open_vector(path: Path, encoding: str | None) -> list[Sheet]:
                     return _shapefile(path, encoding)
                 case _:
                     return _geojson(path, encoding, Path(folder))
-    except (pyogrio.errors.DataSourceError, pyogrio.errors.DataLayerError):
+    except pyogrio.errors.DataSourceError, pyogrio.errors.DataLayerError:
         raise Unreadable(
             "it is not valid GeoJSON, GeoPackage or Shapefile (which needs its .shx and .dbf beside it)"
         ) from None

@@ -82,7 +82,7 @@ def _streamed(path: Path, zeros_are_unsaved: bool) -> Iterator[tuple[str, Rows]]
             for sheet in sheets:
                 sheet.reset_dimensions()
             rows = enumerate(zip(*(sheet.iter_rows() for sheet in sheets), strict=True), 1)
-            yield sheets[0].title, ((n, list(map(value_of, *row))) for n, row in rows if row[0])
+            yield sheets[0].title, ((n, list(map(value_of, *row, strict=False))) for n, row in rows if row[0])
 
 
 def _as_text(cell: Any, from_1904: bool) -> str:

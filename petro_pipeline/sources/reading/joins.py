@@ -40,7 +40,7 @@ class Lookup:
     """By sheet and batch, as a sheet may be read several times."""
 
     @classmethod
-    def all_of(cls, study: Study, section: str, source: Files, quarter: Quarter | None) -> list["Lookup"]:
+    def all_of(cls, study: Study, section: str, source: Files, quarter: Quarter | None) -> list[Lookup]:
         return [cls(section, join, files.to_join(study, section, join, quarter)) for join in source.joins]
 
     @cached_property

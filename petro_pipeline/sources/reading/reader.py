@@ -83,7 +83,7 @@ class Reader:
         more: dict[str, str] | None = None,
         *,
         across_quarters: bool = True,
-    ) -> "Reader":
+    ) -> Reader:
         paths = (files.to_read if across_quarters else files.find)(study, section, source.path, quarter)
         return cls(section, source, study.timezone, paths, more, Lookup.all_of(study, section, source, quarter))
 

@@ -88,7 +88,7 @@ class Sample:
 
     def holds_degrees(self, column: str, axis: str) -> bool:
         some = pa.array(self.values(column)[:JUDGED_VALUES], pa.string())
-        return self.kind(column) == "number" or np.isfinite(positions.spelled_degrees(some, axis)).mean() > MOST
+        return self.kind(column) == "number" or float(np.isfinite(positions.spelled_degrees(some, axis)).mean()) > MOST
 
     @cached_property
     def is_polygon(self) -> np.ndarray:
