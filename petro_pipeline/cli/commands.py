@@ -1,6 +1,5 @@
 """The petro command. Each subcommand imports what it needs, so that --help is instant."""
 
-import atexit
 import gc
 import sys
 from collections.abc import Iterator
@@ -53,7 +52,6 @@ def _plain_errors() -> Iterator[None]:
 def _collect_less_often() -> None:
     # The libraries' million objects live to the end, and Python would spend seconds on going through them.
     gc.set_threshold(20_000)
-    atexit.register(gc.freeze)
 
 
 @app.command()

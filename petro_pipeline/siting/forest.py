@@ -11,6 +11,8 @@ from sklearn.tree._tree import NODE_DTYPE, TREE_LEAF, Tree
 from petro_pipeline.siting.storage import Array
 
 TREES = 150
+NUMERIC = -1
+"""scikit-learn's number of categories for an input that has none."""
 
 
 @dataclass(frozen=True)
@@ -70,7 +72,7 @@ class Forest:
         nodes["feature"], nodes["threshold"] = self.feature, self.number
         for own in np.split(nodes, self.sizes.cumsum()[:-1]):
             values = own["threshold"].reshape(-1, 1, 1).copy()
-            trees.append(Tree(len(self.importance), np.ones(1, np.intp), 1))
+            trees.append(Tree(len(self.importance), np.ones(1, np.intp), 1, np.full(len(self.importance), NUMERIC)))
             trees[-1].__setstate__({"max_depth": len(own), "node_count": len(own), "nodes": own, "values": values})
         return trees
 

@@ -51,7 +51,7 @@ def _period(text: str | None) -> tuple[date, date] | tuple[None, None]:
 def months_of(days: pa.Array) -> tuple[pa.Array, pa.Array]:
     """The first and last day of each day's month."""
     months = days.to_numpy(zero_copy_only=False).astype("datetime64[M]")
-    return pa.array(months.astype("datetime64[D]")), pa.array((months + 1).astype("datetime64[D]") - 1)
+    return pa.array(months.astype("datetime64[D]")), pa.array(months + np.timedelta64(1, "M") - np.timedelta64(1, "D"))
 
 
 def as_periods(column: pa.Array) -> tuple[pa.Array, pa.Array]:
