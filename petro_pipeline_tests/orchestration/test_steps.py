@@ -119,5 +119,6 @@ def test_every_report_comes_before_any_research(project, tiny_encoder):
 
 def test_planning_goes_on_while_research_holds_its_lane(project):
     project.with_network(6, 8)
-    with project.store.lane("research"), ThreadPoolExecutor(1) as pool:
+    # The history is opened and closed on this thread, as SQLite asks.
+    with project.history, project.store.lane("research"), ThreadPoolExecutor(1) as pool:
         assert pool.submit(project.build, "stations").result(timeout=120) == {"stations"}
