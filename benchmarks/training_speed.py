@@ -70,8 +70,8 @@ def our_rate(setup: Setup, rows: pd.DataFrame, layers: int) -> float:
         replace(setup, settings=setup.settings.model_copy(update={"train_layers": layers})).build(),
         [],
     )
-    if layers < setup.encoder.layers:
-        model.fit(rows, rows.iloc[:0], 1)
+    # The first fit also loads kernels and fills caches, which would make the difference too small.
+    model.fit(rows, rows.iloc[:0], 1)
     for epochs in (1, 3):
         started = time.perf_counter()
         model.fit(rows, rows.iloc[:0], epochs)
