@@ -1,17 +1,23 @@
 """petro.duckdb: views on each table's current version, on its history, and on the list of versions.
 
 The views read whole folders, so a run changes what they show without opening the database. It is
-opened only to add a view or after the lake has moved, and is never replaced, so a user's connection
-and a user's own tables are safe.
+opened only to add a view, when a table's columns have changed or after the lake has moved, and is never
+replaced, so a user's connection and a user's own tables are safe.
+
+DuckDB opens a Parquet file by its name once to plan and again to scan, and fails if it was replaced in between.
+So the list of versions, which every step replaces, is a CSV file, and our own queries are pinned to stored versions.
 """
 
 import io
 import json
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Collection, Iterable
+from contextlib import suppress
 from datetime import datetime
 
 import duckdb
 import pyarrow as pa
+import pyarrow.csv
 import pyarrow.parquet as pq
 
 from petro_pipeline.lake.database import OFFLINE, literal, pattern
@@ -23,6 +29,8 @@ from petro_pipeline.lake.version import DATA, Version
 from petro_pipeline.runtime import disk, progress
 
 CATALOG = "petro.duckdb"
+COLUMNS = "columns.parquet"
+LISTING = "versions.csv"
 VERSIONS = pa.schema(
     {
         **dict.fromkeys(("table_name", "quarter", "version"), pa.string()),
@@ -35,19 +43,26 @@ VERSIONS = pa.schema(
         "archived": pa.bool_(),
     }
 )
+SQL_TYPES = {"timestamp[us, tz=UTC]": "TIMESTAMPTZ"}
+"""Where DuckDB does not know Arrow's name."""
 
 
 def _view_statements(store: Store) -> dict[tuple[str, str], str]:
     root = pattern(store.folder)
+    columns = {field.name: SQL_TYPES.get(str(field.type), str(field.type)) for field in VERSIONS}
+    views = {
+        ("main", "versions"): f"FROM read_csv({literal(f'{root}/{LISTING}')}, columns = {columns}, header = true, "
+        "auto_detect = false, allow_quoted_nulls = false, parallel = false, hive_partitioning = false, "
+        """quote = '"', escape = '"')"""
+    }
     options = "union_by_name = true, hive_partitioning = false"
-    views = {("main", "versions"): f"FROM read_parquet({literal(f'{root}/versions.parquet')}, {options})"}
     for name in stored_tables(store):
         current, stored = (
             literal(f"{root}/current/{name}/*.parquet"),
             literal(f"{root}/tables/{name}/*/*/{DATA}"),
         )
         queries = {
-            "main": f"FROM read_parquet({current}, {options})",
+            "main": f"FROM read_parquet(petro_files({literal(name)}, {current}), {options})",
             "history": "SELECT parse_filename(parse_dirpath(filename)) AS version, * EXCLUDE (filename) "
             f"FROM read_parquet({stored}, filename = true, {options})",
         }
@@ -56,11 +71,25 @@ def _view_statements(store: Store) -> dict[tuple[str, str], str]:
     return views
 
 
-def create_views(database: duckdb.DuckDBPyConnection, store: Store) -> None:
+def pin(database: duckdb.DuckDBPyConnection, store: Store) -> None:
+    """In this connection, have the views read the versions that `store` knows as current, which no run replaces."""
+    files = defaultdict(list)
+    for name, version in sorted(store.manifest["current"].items()):
+        table, quarter = name.split("/")
+        files[table].append(pattern(store.folder_of(table, quarter, version) / DATA))
+    for table, paths in files.items():
+        declared = store.folder / "current" / table / COLUMNS
+        paths += [pattern(declared)] * declared.exists()
+    database.execute("SET VARIABLE petro = map(?::VARCHAR[], ?::VARCHAR[][])", [list(files), list(files.values())])
+    database.execute("CREATE TEMP MACRO petro_files(name, files) AS coalesce(getvariable('petro')[name], [files])")
+
+
+def create_views(database: duckdb.DuckDBPyConnection, store: Store, names: Collection[str]) -> None:
     users_own = set(database.execute("SELECT schema_name, table_name FROM duckdb_tables()").fetchall())
     database.execute("CREATE SCHEMA IF NOT EXISTS history")
+    database.execute("CREATE OR REPLACE MACRO petro_files(name, files) AS files")
     for (schema, name), query in _view_statements(store).items():
-        if (schema, name) not in users_own:
+        if name in names and (schema, name) not in users_own:
             # A view on a damaged file cannot be made; the run that rebuilds the file makes it.
             try:
                 database.execute(f'CREATE OR REPLACE VIEW {schema}."{name}" AS {query}')
@@ -109,31 +138,41 @@ def versions_table(store: Store, stale: dict[str, str]) -> pa.Table:
     return pa.Table.from_pylist(rows, VERSIONS)
 
 
-def _as_parquet(rows: pa.Table) -> bytes:
-    pq.write_table(rows, content := io.BytesIO())
-    return content.getvalue()
-
-
 def declare(store: Store, name: str, schema: pa.Schema) -> None:
     """A view needs at least one file, so each folder holds an empty one that gives the columns."""
-    empty = _as_parquet(schema.empty_table())
-    disk.write_if_changed(store.folder / "current" / name / "columns.parquet", empty)
-    disk.write_if_changed(store.folder / "tables" / name / "columns" / "empty" / DATA, empty)
+    pq.write_table(schema.empty_table(), empty := io.BytesIO())
+    disk.write_if_changed(store.folder / "current" / name / COLUMNS, empty.getvalue())
+    disk.write_if_changed(store.folder / "tables" / name / "columns" / "empty" / DATA, empty.getvalue())
 
 
-def _refresh_views(store: Store) -> None:
-    path = store.folder / CATALOG
-    store.manifest["views"] = _views_digest(store)
+def _columns_digest(store: Store, tables: list[str]) -> str:
+    """In the order in which the views meet them."""
+    columns: dict[str, dict[str, str]] = defaultdict(dict)
+    for files in (each for name in tables for each in (f"current/{name}/*.parquet", f"tables/{name}/*/*/{DATA}")):
+        for path in sorted(store.folder.glob(files)):
+            with suppress(OSError, pa.ArrowInvalid), pq.ParquetFile(path) as file:
+                columns[files] |= {field.name: str(field.type) for field in file.schema_arrow}
+    return disk.digest([list(each.items()) for each in columns.values()])
+
+
+def refresh_views(store: Store) -> None:
+    """DuckDB lists a view's columns as they were when it was made, and up to 1.4 refuses it once they differ."""
+    path, tables, usable = store.folder / CATALOG, stored_tables(store), views_are_current(store)
+    varying = [name for name in tables if name not in TABLES or TABLES[name].extra]
+    if (columns := _columns_digest(store, varying)) == store.manifest.get("columns") and usable:
+        return
+    names = varying if usable else ["versions", *tables]
+    store.manifest |= {"views": _views_digest(store), "columns": columns}
     try:
         if path.exists():
             with duckdb.connect(path, config=OFFLINE) as database:
-                create_views(database, store)
+                create_views(database, store, names)
         else:
             with disk.whole(path) as draft:
                 with duckdb.connect(draft, config={**OFFLINE, "storage_compatibility_version": "v1.0.0"}) as database:
-                    create_views(database, store)
+                    create_views(database, store, names)
     except (duckdb.IOException, duckdb.ConnectionException, duckdb.BinderException) as error:
-        store.manifest["views"] = None
+        store.manifest["columns" if usable else "views"] = None
         progress.say(f"{path} could not be opened, so its views wait for the next run: {error}")
 
 
@@ -145,7 +184,10 @@ def refresh(store: Store, changed: Iterable[Version] | None = None) -> None:
     store.save_manifest()
     for version in store.currents().values() if changed is None else changed:
         publish_table(store, version)
-    disk.write_if_changed(store.folder / "versions.parquet", _as_parquet(versions_table(store, stale := store.stale())))
+    pyarrow.csv.write_csv(versions_table(store, stale := store.stale()), listing := io.BytesIO())
+    disk.write_if_changed(store.folder / LISTING, listing.getvalue())
     publish_pages(store, stale)
-    if changed is None and not views_are_current(store):
-        _refresh_views(store)
+    if changed is None:
+        # Format 1 kept the list there.
+        disk.remove(store.folder / "versions.parquet")
+        refresh_views(store)

@@ -67,7 +67,7 @@ def prune(store: Store, versions: list[Version], without: str | None = None) -> 
     for version in reversed(versions):
         disk.remove(version.folder.rename(store.folder / f".{version.id}{disk.UNFINISHED}"))
     try:
-        catalog.refresh(store, changed=())
+        catalog.refresh(store)
     except OSError as error:
         if not disk.is_full(error):
             raise

@@ -2,7 +2,7 @@
 
 `lake.json` is the only file that decides anything. A version is moved into place whole and then
 named there, so a writer that dies at any point leaves a lake that reads. All else that can change
-(current/, reports/, versions.parquet) is derived from it and mended by the next writer.
+(current/, reports/, versions.csv) is derived from it and mended by the next writer.
 """
 
 import os

@@ -1,7 +1,7 @@
 """One Dagster run's hold on the lake: it stages the early tables, and makes them current only if all are good."""
 
 from collections.abc import Mapping
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -106,6 +106,10 @@ class Session:
     def close(self) -> None:
         with self._held:
             self._until_the_end.close()
+            if self.promoted and not self.trial:
+                # On a full disk, the next run sees to it.
+                with suppress(OSError), self.inputs.store.editing():
+                    catalog.refresh_views(self.inputs.store)
 
     def _early_tables_are_made(self) -> bool:
         early = (name for name, phase in self.phases.items() if phase == EARLY)

@@ -11,7 +11,7 @@ from petro_pipeline.runtime import disk, machine
 from petro_pipeline.sources.values.pseudonyms import signed
 from petro_pipeline.study.study_file import Study
 
-DERIVED = ("*.json", "*.parquet", "*.html", "current/*/*", "reports/**/*.*", "dagster/history/runs/index.db")
+DERIVED = ("*.json", "*.csv", "*.html", "current/*/*", "reports/**/*.*", "dagster/history/runs/index.db")
 
 
 class Shortcut:
@@ -29,7 +29,8 @@ class Shortcut:
     def asked(self) -> dict[str, list[str]] | None:
         """Each quarter's tables, if all are still up to date and intact."""
         with suppress(OSError, ValueError, KeyError, DamagedFile):
-            if (kept := disk.read_json(self.note))["state"] == self._state() and self.store.manifest.get("views"):
+            has_views = self.store.manifest.get("views") and self.store.manifest.get("columns")
+            if (kept := disk.read_json(self.note))["state"] == self._state() and has_views:
                 for quarter, names in kept["asked"].items():
                     for version in filter(None, (self.store.current(name, quarter) for name in names)):
                         version.verify()

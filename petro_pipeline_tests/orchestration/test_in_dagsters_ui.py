@@ -9,6 +9,7 @@ import time
 import urllib.request
 from contextlib import suppress
 
+import duckdb
 import psutil
 import pytest
 from playwright.sync_api import expect
@@ -20,9 +21,9 @@ JOBS = "/locations/petro_pipeline.definitions/jobs"
 expect.set_options(timeout=90_000)
 
 
-def until(condition, seconds=400):
+def until(condition, seconds=400, passing=OSError):
     for _ in range(seconds):
-        with suppress(OSError):
+        with suppress(passing):
             if found := condition():
                 return found
         time.sleep(1)
@@ -30,6 +31,10 @@ def until(condition, seconds=400):
 
 
 class Served(Project):
+    def connect(self, **options):
+        """A run that changed a table's columns holds the file for a moment at its end."""
+        return until(lambda: Project.connect(self, **options), 20, duckdb.IOException)
+
     def ask(self, query):
         request = urllib.request.Request(
             f"{self.address}/graphql", json.dumps({"query": query}).encode(), {"Content-Type": "application/json"}

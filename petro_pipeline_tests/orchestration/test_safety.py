@@ -73,7 +73,7 @@ def test_runs_at_once_take_turns(project):
 
 def test_damage_to_what_is_derived_is_mended(project):
     project.with_network(4, 2).petro("run", project.file, "--until", "stations")
-    for name in ("dagster/history/runs.db", "current/stations/columns.parquet", "versions.parquet"):
+    for name in ("dagster/history/runs.db", "current/stations/columns.parquet", "versions.csv"):
         (project.store.folder / name).write_bytes(b"damaged" * 100)
     assert "runs.db is damaged" in project.petro("run", project.file, "--until", "cells")
     assert project.sql("SELECT count(*) FROM stations") == [(4,)]
