@@ -11,24 +11,22 @@ from petro_pipeline_tests.lake.test_format_1 import ask, write_lake
 ENERGY = "SELECT round(sum(energy_kwh)) FROM station_days"
 
 
-def mark(store, reason):
-    with store.editing():
-        store.manifest["outdated"]["stations/2023-Q3"] = reason
-        catalog.refresh(store, changed=())
-
-
 def test_the_list_of_versions_is_read_whole_while_it_is_replaced(project):
     project.with_network(4, 2).build("stations")
-    store, reasons = project.store, ["short", "longer " * 500, 'a "b",\r\nc\\"\n', "", "NULL", "深圳"]
+    store, listings = project.store, {}
     with project.connect(read_only=True) as database, ThreadPoolExecutor(1) as writer:
-        marking, seen = writer.submit(lambda: [mark(store, reason) for reason in reasons * 20]), set()
-        while not marking.done():
-            seen |= {*database.sql("SELECT stale_reason FROM versions WHERE table_name = 'stations'").fetchall()}
-        assert marking.result() and len(seen) > 1 and seen <= {(reason,) for reason in [None, *reasons]}
-        for reason in reasons:
-            mark(store, reason)
+        for reason in ("short", "longer " * 500, 'a "b",\r\nc\\"\n', "", "NULL", "深圳"):
+            with store.editing():
+                store.manifest["outdated"]["stations/2023-Q3"] = reason
+                catalog.refresh(store)
             written = catalog.versions_table(store, store.stale())
             assert database.sql("FROM versions").to_arrow_table().cast(written.schema) == written
+            listings[reason] = (path := store.folder / catalog.LISTING).read_bytes()
+        turns, seen = [*listings.values()] * 300, set()
+        replacing = writer.submit(lambda: [disk.write_if_changed(path, each) for each in turns])
+        while not replacing.done():
+            seen |= {*database.sql("SELECT stale_reason FROM versions WHERE table_name = 'stations'").fetchall()}
+    assert replacing.result() and len(seen) > 1 and seen <= {(reason,) for reason in listings}
 
 
 def test_our_queries_read_the_versions_that_were_current_when_they_began(project):
