@@ -25,8 +25,9 @@ def test_the_list_of_versions_is_read_whole_while_it_is_replaced(project):
         turns, seen = [*listings.values()] * 300, set()
         replacing = writer.submit(lambda: [disk.write_if_changed(path, each) for each in turns])
         while not replacing.done():
-            seen |= {*database.sql("SELECT stale_reason FROM versions WHERE table_name = 'stations'").fetchall()}
-    assert replacing.result() and len(seen) > 1 and seen <= {(reason,) for reason in listings}
+            seen |= {*database.sql("SELECT stale_reason, path FROM versions WHERE stale").fetchall()}
+    place = store.current("stations", "2023-Q3").place
+    assert replacing.result() and len(seen) > 1 and seen <= {(reason, place) for reason in listings}
 
 
 def test_our_queries_read_the_versions_that_were_current_when_they_began(project):
