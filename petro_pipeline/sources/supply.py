@@ -27,7 +27,7 @@ def read_supply(intake: Intake) -> pd.DataFrame | None:
         )
     kept = intake.kept([reader], rows).sort_values(said, ignore_index=True)
     names = kept["name"].fillna(pd.Series([f"#{n + 1}" for n in kept.index], dtype="str"))
-    same = names.str.casefold().str.replace(r"\s", "", regex=True)
+    same = names.str.normalize("NFKC").str.casefold().str.replace(r"\s", "", regex=True)
     if len(differing := names[kept["spare_kw"].groupby(same).transform("nunique") > 1]):
         message = (
             f"Rows of [supply] that share a name, such as '{differing.min()}', differ in spare_kw. The least is taken."

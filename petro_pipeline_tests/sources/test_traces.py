@@ -55,6 +55,28 @@ def test_one_file_a_vehicle_leaves_no_id_in_the_lake(project):
         assert b"RAWVIN" not in content.upper() and b"PRIVATENAME" not in content, path
 
 
+@pytest.mark.parametrize("written", ["MU\u0308 A 12", "MÜ\xa0A\xa012", "ｍü Ａ　１２", "MÜ  A 12"])
+def test_ids_that_look_the_same_are_the_same(project, written):
+    project.with_sessions([f"{written}{SESSION[1:]},{written}"], "station_id,start,end,energy_kwh,vehicle_id")
+    project.edit("stations.csv", "A,", "MÜ A 12,")
+    project.write("traces.csv", pd.concat([drive(vehicle="MÜ A 12"), drive(vehicle="MU A 12")]))
+    project.describe("stations", "sessions", "traces")
+    project.build("ledger")
+    assert project.sql("SELECT station_id, count(*) FROM sessions JOIN traces USING (vehicle_id) GROUP BY 1") == [
+        ("MÜ A 12", 8)
+    ]
+
+
+def test_where_finds_a_value_in_any_unicode_form(project):
+    towns = ["Bad Tölz", "BAD\xa0TO\u0308LZ", "Bad Tolz"]
+    project.with_sessions(
+        [f"A,2023-07-0{n} 10:00,2023-07-0{n} 11:00,{n},{town}" for n, town in enumerate(towns, 1)],
+        "station_id,start,end,energy_kwh,town",
+        more='where = { town = "Bad Tölz" }',
+    )
+    assert project.read("sessions", "energy_kwh") == [(1,), (2,)]
+
+
 def test_pseudonyms_depend_on_the_key(project, monkeypatch):
     first = set(read(project, drive())["vehicle_id"])
     monkeypatch.setenv("PETRO_KEY", "a key of the operator's own")

@@ -95,6 +95,11 @@ UNIT_WORDS = {
 
 
 @lru_cache(2**12)
+def as_seen(text: str) -> str:
+    """The same for texts that look the same: composed or not, of full width or not, and however they are spaced."""
+    return " ".join(unicodedata.normalize("NFKC", text).split())
+
+
 def plain(name: str) -> str:
     """A column's name without case, spaces or punctuation."""
     return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", name).casefold())

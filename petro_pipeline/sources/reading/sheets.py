@@ -37,6 +37,7 @@ def rows_wanted(source: Files, columns: Sequence[pa.Array], size: int) -> np.nda
     """`columns` are those that `where` names."""
     chosen = np.ones(size, bool)
     for column, wanted in zip(columns, source.where.values(), strict=True):
-        values = pa.array([str(value).strip().lower().removesuffix(".0") for value in listed(wanted)], "string")
-        chosen &= np.asarray(pc.is_in(pc.utf8_lower(numbers.as_label(numbers.as_text(column))).fill_null(""), values))
+        values = pa.array([str(value).strip().removesuffix(".0") for value in listed(wanted)], "string")
+        labels = numbers.as_label(numbers.as_text(column)).fill_null("")
+        chosen &= np.asarray(pc.is_in(*(pc.utf8_lower(pc.utf8_normalize(each, "NFKC")) for each in (labels, values))))
     return chosen

@@ -8,7 +8,7 @@ import pyarrow.parquet as pq
 from petro_pipeline.geo.distance import SAME_SITE_M, metres
 from petro_pipeline.lake.side_files import CHARGERS
 from petro_pipeline.runtime.errors import PetroError
-from petro_pipeline.sources.formats.names import plain
+from petro_pipeline.sources.formats.names import as_seen, plain
 
 
 def _operators(rows: pd.DataFrame) -> pd.Series:
@@ -18,8 +18,9 @@ def _operators(rows: pd.DataFrame) -> pd.Series:
 
 
 def _folded(ids: pd.Series) -> pd.Series:
-    """Without letter case, or the .0 that an id gains by passing through a column of decimals."""
-    return ids.str.casefold().str.replace(r"^(\d+)\.0$", r"\1", regex=True)
+    """Without letter case, Unicode form, or the .0 that an id gains by passing through a column of decimals."""
+    folded = ids.map({each: as_seen(each).casefold() for each in ids.dropna().unique()}).astype("str")
+    return folded.str.replace(r"^(\d+)\.0$", r"\1", regex=True)
 
 
 def qualified(rows: pd.DataFrame) -> pd.Series:
@@ -73,7 +74,7 @@ def stations_meant(section: str, rows: pd.DataFrame, stations: pd.DataFrame | No
     foreign = comparable & owner.notna() & theirs.notna() & (owner != theirs)
 
     shared = {
-        (owners[id_], id_[len(operator) + 1 :].casefold()): id_
+        (owners[id_], as_seen(id_[len(operator) + 1 :]).casefold()): id_
         for id_, operator in stations[["station_id", "operator"]].dropna().itertuples(index=False)
         if id_.casefold().startswith(f"{operator}/".casefold())
     }

@@ -10,6 +10,7 @@ import pyarrow as pa
 
 from petro_pipeline.runtime import disk, machine
 from petro_pipeline.runtime.errors import PetroError
+from petro_pipeline.sources.formats.names import as_seen
 
 PSEUDONYMIZED = ("sessions", "traces")
 SHORTEST_KEY = 16
@@ -54,8 +55,8 @@ def signed(text: str) -> str:
 
 
 def pseudonym_of(raw: str, key: bytes) -> int:
-    """64 bits of the id's HMAC-SHA-256, whatever its letter case."""
-    return int.from_bytes(hmac.digest(key, raw.upper().encode(), "sha256")[:8])
+    """64 bits of the id's HMAC-SHA-256, whatever its letter case and Unicode form."""
+    return int.from_bytes(hmac.digest(key, as_seen(raw).upper().encode(), "sha256")[:8])
 
 
 def pseudonymize(ids: pa.Array, key: bytes) -> pa.Array:
