@@ -37,6 +37,11 @@ class Inputs:
             self._verified.add(version.id)
         return version
 
+    def just_sealed(self, version: Version) -> Version:
+        """Sealing took its files' digests, so this run need not take them again."""
+        self._verified.add(version.id)
+        return version
+
     def problems(self, version: Version) -> dict[str, list[str]]:
         """Under each check. A current table is checked again only when its rules have changed."""
         recipe, manifest = RECIPES[version.table], self.store.manifest

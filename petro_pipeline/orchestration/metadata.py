@@ -73,4 +73,4 @@ def describe(
     if table.name in PAGES:
         metadata["page"] = dg.MetadataValue.path(store.reports / version.quarter / PAGES[table.name])
     simulated = session.inputs.ingredients.study.simulated
-    return metadata if version.lacks else metadata | _figures(version, tables, simulated, instance)
+    return metadata | _figures(version, tables, simulated, instance) if previews.has_pictures(version) else metadata

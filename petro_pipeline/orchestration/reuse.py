@@ -107,7 +107,7 @@ def _stored_or_built(session: Session, recipe: Recipe, inputs: dict[str, Version
     except DamagedFile as error:
         session.inputs.store.set_aside(error)
     with progress.step(name := recipe.table.name, session.cost(name).seconds([name])):
-        return _build(session, recipe, filled, needs, inputs), True
+        return session.inputs.just_sealed(_build(session, recipe, filled, needs, inputs)), True
 
 
 def _materialize(context: dg.AssetExecutionContext, recipe: Recipe, inputs: dict[str, Version]) -> Iterator[Any]:

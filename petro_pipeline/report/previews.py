@@ -1,6 +1,7 @@
 """A table at a glance. Dagster keeps this outside the lake, so it holds no personal row and no private station."""
 
 import re
+from collections.abc import Callable
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -94,6 +95,8 @@ def rows(table: Table, version: Version, tables: dict[str, Version]) -> str:
     answer = ANSWERS.get(table.name) or (f"model, {_ACCURACY}" if "predicted" in names else None)
     if table.personal and not answer:
         return _filled(version.path)
+    if not version.rows:
+        return _table([], [])
     hidden = ("geometry", "quarter", "stations" if table.name == "cells" else "")
     columns = ", ".join(f'"{name}"' for name in [name for name in names if name not in hidden][:MOST_COLUMNS])
     where = "publish" if "publish" in names else _OF_NO_PRIVATE if "station_id" in names else "true"
@@ -105,26 +108,34 @@ def rows(table: Table, version: Version, tables: dict[str, Version]) -> str:
         return _table(result.columns, [list(row.values()) for row in result.to_arrow_table().to_pylist()])
 
 
+def _clusters(gallery: Gallery, version: Version, tables: dict[str, Version]) -> None:
+    figures.clusters(gallery, Classes.load(version.folder), tables["station_days"].frame(), _public(tables))
+    figures.class_sizes(gallery, version.frame())
+
+
+DRAWN: dict[str, Callable[[Gallery, Version, dict[str, Version]], object]] = {
+    "cluster_diagnostics": lambda gallery, version, _: figures.curves(gallery, version.frame(), None),
+    "station_clusters": _clusters,
+    "model_scores": lambda gallery, version, _: figures.models(gallery, version.frame()),
+    "variants": lambda gallery, version, _: figures.variants(gallery, version.frame()),
+    "ablation": lambda gallery, version, tables: figures.ablations(
+        gallery, version.frame(), features_of(tables["records"].frame())
+    ),
+    "holdout": lambda gallery, version, tables: figures.hidden_stations(
+        gallery, version.frame(), _public(tables), demand_unit(tables["station_days"].frame())
+    ),
+}
+
+
+def has_pictures(version: Version) -> bool:
+    return not version.lacks and (version.table in DRAWN or (version.folder / "figures").is_dir())
+
+
 def pictures(version: Version, tables: dict[str, Version], simulated: bool) -> dict[str, bytes]:
     """The table's figures as PNG, by name. `tables` has its inputs and the stations."""
     with TemporaryDirectory(prefix="petro-") as folder:
         gallery = Gallery(Path(folder), simulated, for_a_page=False)
-        match version.table:
-            case "cluster_diagnostics":
-                figures.curves(gallery, version.frame(), None)
-            case "station_clusters":
-                classes = Classes.load(version.folder)
-                figures.clusters(gallery, classes, tables["station_days"].frame(), _public(tables))
-                figures.class_sizes(gallery, version.frame())
-            case "model_scores":
-                figures.models(gallery, version.frame())
-            case "variants":
-                figures.variants(gallery, version.frame())
-            case "ablation":
-                figures.ablations(gallery, version.frame(), features_of(tables["records"].frame()))
-            case "holdout":
-                figures.hidden_stations(
-                    gallery, version.frame(), _public(tables), demand_unit(tables["station_days"].frame())
-                )
+        if draw := DRAWN.get(version.table):
+            draw(gallery, version, tables)
         stored = [version.folder / "figures" / f"{name}.png" for name in STORED_FIGURES]
         return {path.stem: path.read_bytes() for path in [*sorted(gallery.folder.iterdir()), *stored] if path.exists()}
