@@ -11,7 +11,7 @@ So the list of versions, which every step replaces, is a CSV file, and our own q
 import io
 import json
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
 from datetime import datetime
 
@@ -31,6 +31,8 @@ from petro_pipeline.runtime import disk, progress
 CATALOG = "petro.duckdb"
 COLUMNS = "columns.parquet"
 LISTING = "versions.csv"
+FORMAT_1_LISTING = "versions.parquet"
+"""Kept up until the view on it can be replaced."""
 VERSIONS = pa.schema(
     {
         **dict.fromkeys(("table_name", "quarter", "version"), pa.string()),
@@ -73,18 +75,20 @@ def _view_statements(store: Store) -> dict[tuple[str, str], str]:
 
 def pin(database: duckdb.DuckDBPyConnection, store: Store) -> None:
     """In this connection, have the views read the versions that `store` knows as current, which no run replaces."""
+    places = {
+        name: store.folder / "tables" / name / version / DATA for name, version in store.manifest["current"].items()
+    }
+    places |= {f"{path.parent.name}/{path.stem}": path for path in store.folder.glob(f"current/*/{COLUMNS}")}
     files = defaultdict(list)
-    for name, version in sorted(store.manifest["current"].items()):
-        table, quarter = name.split("/")
-        files[table].append(pattern(store.folder_of(table, quarter, version) / DATA))
-    for table, paths in files.items():
-        declared = store.folder / "current" / table / COLUMNS
-        paths += [pattern(declared)] * declared.exists()
+    for name in sorted(places):
+        files[name.partition("/")[0]].append(pattern(places[name]))
     database.execute("SET VARIABLE petro = map(?::VARCHAR[], ?::VARCHAR[][])", [list(files), list(files.values())])
     database.execute("CREATE TEMP MACRO petro_files(name, files) AS coalesce(getvariable('petro')[name], [files])")
 
 
-def create_views(database: duckdb.DuckDBPyConnection, store: Store, names: Collection[str]) -> None:
+def create_views(database: duckdb.DuckDBPyConnection, store: Store, names: Collection[str]) -> bool:
+    """Whether all could be made."""
+    all_made = True
     users_own = set(database.execute("SELECT schema_name, table_name FROM duckdb_tables()").fetchall())
     database.execute("CREATE SCHEMA IF NOT EXISTS history")
     database.execute("CREATE OR REPLACE MACRO petro_files(name, files) AS files")
@@ -95,7 +99,8 @@ def create_views(database: duckdb.DuckDBPyConnection, store: Store, names: Colle
                 database.execute(f'CREATE OR REPLACE VIEW {schema}."{name}" AS {query}')
             except duckdb.InvalidInputException as error:
                 progress.say(f"The view {schema}.{name} was not made: {error}")
-                store.manifest["views"] = None
+                all_made = False
+    return all_made
 
 
 def stored_tables(store: Store) -> list[str]:
@@ -107,7 +112,8 @@ def _views_digest(store: Store) -> str:
 
 
 def views_are_current(store: Store) -> bool:
-    return (store.folder / CATALOG).exists() and store.manifest.get("views") == _views_digest(store)
+    has_files = all((store.folder / name).exists() for name in (CATALOG, LISTING))
+    return has_files and store.manifest.get("views") == _views_digest(store)
 
 
 def versions_table(store: Store, stale: dict[str, str]) -> pa.Table:
@@ -138,11 +144,16 @@ def versions_table(store: Store, stale: dict[str, str]) -> pa.Table:
     return pa.Table.from_pylist(rows, VERSIONS)
 
 
+def _as_bytes(rows: pa.Table, write: Callable[..., None] = pq.write_table) -> bytes:
+    write(rows, content := io.BytesIO())
+    return content.getvalue()
+
+
 def declare(store: Store, name: str, schema: pa.Schema) -> None:
     """A view needs at least one file, so each folder holds an empty one that gives the columns."""
-    pq.write_table(schema.empty_table(), empty := io.BytesIO())
-    disk.write_if_changed(store.folder / "current" / name / COLUMNS, empty.getvalue())
-    disk.write_if_changed(store.folder / "tables" / name / "columns" / "empty" / DATA, empty.getvalue())
+    empty = _as_bytes(schema.empty_table())
+    disk.write_if_changed(store.folder / "current" / name / COLUMNS, empty)
+    disk.write_if_changed(store.folder / "tables" / name / "columns" / "empty" / DATA, empty)
 
 
 def _columns_digest(store: Store, tables: list[str]) -> str:
@@ -161,19 +172,20 @@ def refresh_views(store: Store) -> None:
     varying = [name for name in tables if name not in TABLES or TABLES[name].extra]
     if (columns := _columns_digest(store, varying)) == store.manifest.get("columns") and usable:
         return
-    names = varying if usable else ["versions", *tables]
-    store.manifest |= {"views": _views_digest(store), "columns": columns}
+    names, made = varying if usable else ["versions", *tables], False
     try:
         if path.exists():
             with duckdb.connect(path, config=OFFLINE) as database:
-                create_views(database, store, names)
+                made = create_views(database, store, names)
         else:
             with disk.whole(path) as draft:
                 with duckdb.connect(draft, config={**OFFLINE, "storage_compatibility_version": "v1.0.0"}) as database:
-                    create_views(database, store, names)
-    except (duckdb.IOException, duckdb.ConnectionException, duckdb.BinderException) as error:
-        store.manifest["columns" if usable else "views"] = None
-        progress.say(f"{path} could not be opened, so its views wait for the next run: {error}")
+                    made = create_views(database, store, names)
+        disk.remove(store.folder / FORMAT_1_LISTING)
+    except duckdb.Error as error:
+        made = False
+        progress.say(f"{path} could not be updated, so its views wait for the next run: {error}")
+    store.manifest |= {"views": _views_digest(store) if made or usable else None, "columns": columns if made else None}
 
 
 def refresh(store: Store, changed: Iterable[Version] | None = None) -> None:
@@ -184,10 +196,10 @@ def refresh(store: Store, changed: Iterable[Version] | None = None) -> None:
     store.save_manifest()
     for version in store.currents().values() if changed is None else changed:
         publish_table(store, version)
-    pyarrow.csv.write_csv(versions_table(store, stale := store.stale()), listing := io.BytesIO())
-    disk.write_if_changed(store.folder / LISTING, listing.getvalue())
+    versions = versions_table(store, stale := store.stale())
+    disk.write_if_changed(store.folder / LISTING, _as_bytes(versions, pyarrow.csv.write_csv))
+    if (store.folder / FORMAT_1_LISTING).exists():
+        disk.write_if_changed(store.folder / FORMAT_1_LISTING, _as_bytes(versions))
     publish_pages(store, stale)
     if changed is None:
-        # Format 1 kept the list there.
-        disk.remove(store.folder / "versions.parquet")
         refresh_views(store)

@@ -63,9 +63,9 @@ def _connection(store: Store) -> Iterator[duckdb.DuckDBPyConnection]:
         with suppress(duckdb.IOException, duckdb.ConnectionException):
             database = duckdb.connect(store.folder / catalog.CATALOG, read_only=True, config=OFFLINE)
     with database or duckdb.connect(config=OFFLINE) as connection:
-        catalog.pin(connection, store)
         if not database:
             catalog.create_views(connection, store, catalog.stored_tables(store))
+        catalog.pin(connection, store)
         # What is known to be stale cannot be written down on a full disk or in a read-only lake.
         connection.register("versions", catalog.versions_table(store, store.stale()))
         connection.execute(f"SET TimeZone = {literal(store.manifest['study']['timezone'])}")

@@ -2,11 +2,15 @@
 
 import errno
 from concurrent.futures import ThreadPoolExecutor
+from unittest import mock
+
+import duckdb
 
 from petro_pipeline.lake import catalog
+from petro_pipeline.lake.prune import alone, prune
 from petro_pipeline.lake.query import query
 from petro_pipeline.runtime import disk
-from petro_pipeline_tests.lake.test_format_1 import ask, write_lake
+from petro_pipeline_tests.lake.test_format_1 import ask
 
 ENERGY = "SELECT round(sum(energy_kwh)) FROM station_days"
 
@@ -50,10 +54,56 @@ def test_the_catalog_lists_the_columns_that_each_view_has(city):
     assert "p_class_1" in views["main", "site_scores"]
 
 
-def test_an_earlier_releases_lake_is_read_where_nothing_can_be_written(tmp_path, monkeypatch):
-    def refuse(*_, **__):
-        raise OSError(errno.EROFS, "Read-only file system")
+def as_format_1_left_it(project):
+    store = project.store
+    with project.connect() as database, store.editing():
+        database.sql("FROM versions").write_parquet(listing := str(store.folder / "versions.parquet"))
+        database.execute(f"CREATE OR REPLACE VIEW versions AS FROM read_parquet('{listing}')")
+        store.manifest["views"] = "others"
+    (store.folder / catalog.LISTING).unlink()
 
-    write_lake(tmp_path)
-    monkeypatch.setattr(disk, "whole", refuse)
-    assert ask(tmp_path, "SELECT demand, (SELECT count(*) FROM versions) FROM site_scores") == [(12.5, 3)]
+
+def test_an_earlier_lake_is_read_where_nothing_can_be_written(project, monkeypatch):
+    project.with_network(4, 2).build("stations")
+    as_format_1_left_it(project)
+    monkeypatch.setattr(disk, "whole", mock.Mock(side_effect=OSError(errno.EROFS, "Read-only file system")))
+    assert ask(project.store.folder, "SELECT count(*), (SELECT rows FROM versions) FROM stations") == [(4, 4)]
+
+
+def test_a_client_that_is_open_through_an_upgrade_keeps_a_true_list_of_versions(project):
+    project.with_network(4, 2).build("stations")
+    as_format_1_left_it(project)
+    with project.connect(read_only=True) as client:
+        project.build("sessions")
+        assert client.sql("SELECT table_name FROM versions").fetchall() == [("stations",), ("sessions",)]
+    ask(project.store.folder, "SELECT 1")
+    assert len(project.sql("FROM versions")) == 2 and not (project.store.folder / "versions.parquet").exists()
+
+
+def test_a_lost_file_stops_only_the_queries_that_read_it(project):
+    project.with_network(4, 2).build("sessions")
+    project.store.current("sessions", "2023-Q3").path.unlink()
+    with project.connect():
+        assert ask(project.store.folder, "SELECT count(*) FROM stations") == [(4,)]
+
+
+def test_a_damaged_old_version_does_not_hide_a_users_tables(project):
+    project.with_network(4, 2).build("cell_days")
+    project.store.current("cell_days", "2023-Q3").path.unlink()
+    project.store.current("cell_days", "2023-Q3").path.write_bytes(b"damaged" * 100)
+    with project.connect() as database, (store := project.store).editing():
+        database.execute("CREATE TABLE mine AS SELECT 42")
+        store.manifest["columns"] = "others"
+    with store.editing():
+        catalog.refresh_views(store)
+    assert ask(store.folder, "FROM mine") == [(42,)] and project.store.manifest["columns"] is None
+
+
+def test_prune_works_where_the_catalog_cannot_be_written(project, monkeypatch):
+    project.with_network(4, 2).build("stations")
+    as_format_1_left_it(project)
+    monkeypatch.setattr(catalog, "create_views", mock.Mock(side_effect=duckdb.TransactionException("No space left")))
+    with alone(store := project.store):
+        prune(store, [])
+    monkeypatch.undo()
+    assert project.store.manifest["views"] is None and ask(store.folder, "SELECT count(*) FROM stations") == [(4,)]

@@ -67,8 +67,17 @@ def test_ids_that_look_the_same_are_the_same(project, written):
     ]
 
 
+def test_ids_that_look_different_or_are_listed_apart_stay_apart(project):
+    project.with_sessions([f"{each}{SESSION[1:]}" for each in ("a1", "ａ1", "P²")])
+    listed = [(each, *at(1000 * n)) for n, each in enumerate(("A1", "Ａ1", "P2"))]
+    project.write("stations.csv", pd.DataFrame(listed, columns=["station_id", "lon", "lat"]))
+    project.build("ledger")
+    assert project.ledger("sessions") == {"kept": 2, "unknown_station": 1}
+    assert project.sql("SELECT station_id FROM sessions ORDER BY 1") == [("A1",), ("Ａ1",)]
+
+
 def test_where_finds_a_value_in_any_unicode_form(project):
-    towns = ["Bad Tölz", "BAD\xa0TO\u0308LZ", "Bad Tolz"]
+    towns = ["Bad Tölz", "BAD \xa0TO\u0308LZ", "Bad Tolz"]
     project.with_sessions(
         [f"A,2023-07-0{n} 10:00,2023-07-0{n} 11:00,{n},{town}" for n, town in enumerate(towns, 1)],
         "station_id,start,end,energy_kwh,town",

@@ -94,12 +94,13 @@ UNIT_WORDS = {
 }
 
 
-@lru_cache(2**12)
 def as_seen(text: str) -> str:
-    """The same for texts that look the same: composed or not, of full width or not, and however they are spaced."""
-    return " ".join(unicodedata.normalize("NFKC", text).split())
+    """The same for texts that look the same: composed or not, of any width, and however they are spaced."""
+    usual_width = re.sub("[\uff00-\uffef]+", lambda run: unicodedata.normalize("NFKC", run[0]), text)
+    return " ".join(unicodedata.normalize("NFC", usual_width).split())
 
 
+@lru_cache(2**12)
 def plain(name: str) -> str:
     """A column's name without case, spaces or punctuation."""
     return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", name).casefold())

@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 
 from petro_pipeline.runtime.errors import PetroError
 from petro_pipeline.sources.formats import naming, open_sheets
+from petro_pipeline.sources.formats.names import as_seen
 from petro_pipeline.sources.formats.sheet import Sheet
 from petro_pipeline.sources.values import numbers
 from petro_pipeline.study.source_settings import File, Files, listed
@@ -37,7 +38,8 @@ def rows_wanted(source: Files, columns: Sequence[pa.Array], size: int) -> np.nda
     """`columns` are those that `where` names."""
     chosen = np.ones(size, bool)
     for column, wanted in zip(columns, source.where.values(), strict=True):
-        values = pa.array([str(value).strip().removesuffix(".0") for value in listed(wanted)], "string")
+        values = {as_seen(str(value)).lower().removesuffix(".0") for value in listed(wanted)}
         labels = numbers.as_label(numbers.as_text(column)).fill_null("")
-        chosen &= np.asarray(pc.is_in(*(pc.utf8_lower(pc.utf8_normalize(each, "NFKC")) for each in (labels, values))))
+        written = [each for each in labels.unique().to_pylist() if as_seen(each).lower() in values]
+        chosen &= np.asarray(pc.is_in(labels, pa.array(written, pa.string())))
     return chosen

@@ -45,10 +45,12 @@ def qualified(rows: pd.DataFrame) -> pd.Series:
 
 
 def _matched(written: pd.Series, known: pd.Series) -> pd.Series:
-    """Letter case matters only where it tells two stations apart."""
-    folded = pd.Series(known.to_numpy(), _folded(known))
-    folded = folded[~folded.index.duplicated(keep=False)]
-    return written.where(written.isin(known), _folded(written).map(folded)).astype("str")
+    """Letter case and Unicode form matter only where they tell two stations apart."""
+    meant = written.where(written.isin(known))
+    for fold in (lambda ids: ids.str.casefold(), _folded):
+        folded = pd.Series(known.to_numpy(), fold(known))
+        meant = meant.fillna(fold(written).map(folded[~folded.index.duplicated(keep=False)]).astype("str"))
+    return meant
 
 
 def listed_ids(stations: Path) -> pd.DataFrame:
