@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from petro_pipeline.geo.grid import METRES_PER_DEGREE
+from petro_pipeline.geo import METRES_PER_DEGREE
 
 STATIONS, CELLS, POIS, HOMES, TOWNS = 20_000, 1_500_000, 500_000, 600_000, 2000
 """At full size. HOMES are the points of a population layer."""

@@ -10,7 +10,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from petro_pipeline.geo.grid import METRES_PER_DEGREE, Grid
+from petro_pipeline.geo import METRES_PER_DEGREE
+from petro_pipeline.geo.grid import Grid
 
 GRID = Grid(500)
 

@@ -6,7 +6,8 @@ from pathlib import Path
 
 import polars as pl
 
-from petro_pipeline.geo.grid import METRES_PER_DEGREE, Grid
+from petro_pipeline.geo import METRES_PER_DEGREE
+from petro_pipeline.geo.grid import Grid
 
 GRID = Grid(500)
 Fix = dict[str, pl.Expr]

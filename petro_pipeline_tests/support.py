@@ -21,7 +21,8 @@ import pyarrow.parquet as pq
 import pytest
 
 from petro_pipeline.assets import ASSETS
-from petro_pipeline.geo.grid import METRES_PER_DEGREE, Grid
+from petro_pipeline.geo import METRES_PER_DEGREE
+from petro_pipeline.geo.grid import Grid
 from petro_pipeline.lake.store import Store
 from petro_pipeline.orchestration.launch import run_study
 from petro_pipeline.orchestration.rehearsal import rehearse

@@ -8,8 +8,9 @@ import shapely
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
+from petro_pipeline.geo import METRES_PER_DEGREE
 from petro_pipeline.geo.distance import in_space
-from petro_pipeline.geo.grid import METRES_PER_DEGREE, Grid
+from petro_pipeline.geo.grid import Grid
 from petro_pipeline.geo.polygons import shapes_of
 from petro_pipeline.runtime.errors import PetroError
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.spatial import KDTree
 
-from petro_pipeline.geo.grid import METRES_PER_DEGREE
+from petro_pipeline.geo import METRES_PER_DEGREE
 
 type Places = pd.DataFrame | Mapping[str, np.ndarray]
 EARTH_RADIUS_M = np.degrees(METRES_PER_DEGREE)

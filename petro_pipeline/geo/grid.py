@@ -11,9 +11,11 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import shapely
 from numpy.typing import ArrayLike
 
-METRES_PER_DEGREE = 111_195.0
+from petro_pipeline.geo import METRES_PER_DEGREE
+
 BAND_M = 50_000
 
 
@@ -50,15 +52,11 @@ class Grid:
         return (col + 0.5) * self.width(row), (row + 0.5) * self.height
 
     def squares(self, row: np.ndarray, col: np.ndarray) -> np.ndarray:
-        import shapely  # Here, as the models use this module on machines that only train.
-
         width = self.width(row)
         return shapely.box(col * width, row * self.height, (col + 1) * width, (row + 1) * self.height)
 
     def covering(self, area: Any) -> pd.DataFrame:
         """The row and column of every cell that touches a shape."""
-        import shapely
-
         found = [pd.DataFrame({"row": [], "col": []}, dtype=np.int64)]
         for part in shapely.get_parts(area):
             west, south, east, north = part.bounds

@@ -6,7 +6,8 @@ from datetime import timedelta
 import numpy as np
 import pandas as pd
 
-from petro_pipeline.geo.grid import METRES_PER_DEGREE, Grid
+from petro_pipeline.geo import METRES_PER_DEGREE
+from petro_pipeline.geo.grid import Grid
 from petro_pipeline.sources.reading.hardware import FAST_KW
 from petro_pipeline.study.quarters import Quarter
 from petro_pipeline.study.settings import Simulation
