@@ -62,14 +62,15 @@ def _connection(store: Store) -> Iterator[duckdb.DuckDBPyConnection]:
     if catalog.views_are_current(store):
         with suppress(duckdb.IOException, duckdb.ConnectionException):
             database = duckdb.connect(store.folder / catalog.CATALOG, read_only=True, config=OFFLINE)
-    with database or duckdb.connect(config=OFFLINE) as connection:
-        if not database:
-            catalog.create_views(connection, store, catalog.stored_tables(store))
-        catalog.pin(connection, store)
+    if database is None:
+        database = duckdb.connect(config=OFFLINE)
+        catalog.create_views(database, store, catalog.stored_tables(store))
+    with database:
+        catalog.pin(database, store)
         # What is known to be stale cannot be written down on a full disk or in a read-only lake.
-        connection.register("versions", catalog.versions_table(store, store.stale()))
-        connection.execute(f"SET TimeZone = {literal(store.manifest['study']['timezone'])}")
-        yield connection
+        database.register("versions", catalog.versions_table(store, store.stale()))
+        database.execute(f"SET TimeZone = {literal(store.manifest['study']['timezone'])}")
+        yield database
 
 
 @contextmanager

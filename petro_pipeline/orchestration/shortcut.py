@@ -29,8 +29,8 @@ class Shortcut:
     def asked(self) -> dict[str, list[str]] | None:
         """Each quarter's tables, if all are still up to date and intact."""
         with suppress(OSError, ValueError, KeyError, DamagedFile):
-            has_views = self.store.manifest.get("views") and self.store.manifest.get("columns")
-            if (kept := disk.read_json(self.note))["state"] == self._state() and has_views:
+            # The columns are noted only once every view has been made.
+            if (kept := disk.read_json(self.note))["state"] == self._state() and self.store.manifest.get("columns"):
                 for quarter, names in kept["asked"].items():
                     for version in filter(None, (self.store.current(name, quarter) for name in names)):
                         version.verify()

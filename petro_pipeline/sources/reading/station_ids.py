@@ -80,9 +80,10 @@ def stations_meant(section: str, rows: pd.DataFrame, stations: pd.DataFrame | No
         for id_, operator in stations[["station_id", "operator"]].dropna().itertuples(index=False)
         if id_.casefold().startswith(f"{operator}/".casefold())
     }
-    meant = pd.Series(map(shared.get, zip(theirs, _folded(written), strict=True)), rows.index, "str")
+    folded = _folded(written)
+    meant = pd.Series(map(shared.get, zip(theirs, folded, strict=True)), rows.index, "str")
     meant = meant.fillna(alone.mask(foreign))
-    for id_ in written[meant.isna() & theirs.isna() & _folded(written).isin([id_ for _, id_ in shared])][:1]:
+    for id_ in written[meant.isna() & theirs.isna() & folded.isin([id_ for _, id_ in shared])][:1]:
         raise PetroError(
             f"Several operators in [stations] have a station '{id_}', and [{section}] does not say whose it means. "
             'Name its column of operators with columns = { operator = "..." }.'
